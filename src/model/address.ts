@@ -1,0 +1,90 @@
+/** An IP address in network order: 4 or 16 bytes. */
+export type Address = Uint8Array;
+
+export interface Network {
+  address: Address;
+  prefixLength: number;
+}
+
+/** A place to listen on or to dial. IPv6 hosts carry no brackets. */
+export interface Endpoint {
+  host: string;
+  port: number;
+}
+
+// Leading zeros are refused: other programs read them as octal.
+const DOTTED_QUAD = /^(?:(?:0|[1-9]\d{0,2})\.){3}(?:0|[1-9]\d{0,2})$/;
+const IPV4_MAPPED_PREFIX = [0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 255, 255];
+
+function parseIpv4(text: string): Address | undefined {
+  if (!DOTTED_QUAD.test(text)) return undefined;
+  const octets = text.split('.').map(Number);
+  return octets.every((octet) => octet < 256) ? new Uint8Array(octets) : undefined;
+}
+
+function parseIpv6(text: string): Address | undefined {
+  if (!/^[\da-f:.]+$/i.test(text) || !URL.canParse(`http://[${text}]`)) return undefined;
+  const [head = [], tail = []] = new URL(`http://[${text}]`).hostname
+    .slice(1, -1)
+    .split('::')
+    .map((half) => (half === '' ? [] : half.split(':')));
+  const words = [...head, ...Array<string>(8 - head.length - tail.length).fill('0'), ...tail];
+  return new Uint8Array(Buffer.from(words.map((word) => word.padStart(4, '0')).join(''), 'hex'));
+}
+
+export function parseAddress(text: string): Address | undefined {
+  return text.includes(':') ? parseIpv6(text) : parseIpv4(text);
+}
+
+export function formatAddress(address: Address): string {
+  if (address.length === 4) return address.join('.');
+  const words = Buffer.from(address).toString('hex').match(/.{4}/g) ?? [];
+  return new URL(`http://[${words.join(':')}]`).hostname.slice(1, -1);
+}
+
+/** Turns `::ffff:a.b.c.d`, as dual-stack sockets report IPv4 clients, into IPv4. */
+export function unmapAddress(address: Address): Address {
+  const mapped =
+    address.length === 16 && IPV4_MAPPED_PREFIX.every((byte, at) => address[at] === byte);
+  return mapped ? address.subarray(12) : address;
+}
+
+export function maskAddress(address: Address, prefixLength: number): Address {
+  return Uint8Array.from(
+    address,
+    (byte, index) => byte & (0xff00 >> Math.min(8, Math.max(0, prefixLength - index * 8))),
+  );
+}
+
+/** Reads `address/length`, or a bare address as a host. Bits past the prefix are kept. */
+export function parseNetwork(text: string): Network | undefined {
+  const [, addressText = '', lengthText] = /^([^/]+)(?:\/(\d{1,3}))?$/.exec(text) ?? [];
+  const address = parseAddress(addressText);
+  if (!address) return undefined;
+  const prefixLength = lengthText === undefined ? address.length * 8 : Number(lengthText);
+  return prefixLength <= address.length * 8 ? { address, prefixLength } : undefined;
+}
+
+export function formatNetwork({ address, prefixLength }: Network): string {
+  return `${formatAddress(maskAddress(address, prefixLength))}/${prefixLength}`;
+}
+
+export function networkContains({ address, prefixLength }: Network, candidate: Address): boolean {
+  return (
+    Buffer.compare(maskAddress(address, prefixLength), maskAddress(candidate, prefixLength)) === 0
+  );
+}
+
+/** Reads `host:port` or `[IPv6]:port`. The port may be left out only where there is a default. */
+export function parseEndpoint(text: string, defaultPort?: number): Endpoint | undefined {
+  const [, bracketed, plain, portText] =
+    /^(?:\[([^\]]+)\]|([\w.-]+))(?::(\d{1,5}))?$/.exec(text) ?? [];
+  const host = bracketed ?? plain;
+  const port = portText === undefined ? defaultPort : Number(portText);
+  if (host === undefined || port === undefined || port < 1 || port > 65535) return undefined;
+  return bracketed === undefined || parseIpv6(bracketed) ? { host, port } : undefined;
+}
+
+export function formatEndpoint({ host, port }: Endpoint): string {
+  return host.includes(':') ? `[${host}]:${port}` : `${host}:${port}`;
+}

@@ -1,0 +1,157 @@
+import type { Network } from './address.ts';
+import type { Name } from './name.ts';
+import type { Coordinates } from './place.ts';
+import type { Problem } from './problem.ts';
+import type { TierSettings } from './tier.ts';
+
+/** A position in `Config.regions`. It means nothing under another configuration. */
+export type RegionIndex = number;
+
+/** A validated configuration, with every default filled in. It is plain data and never changes. */
+export interface Config {
+  file: string;
+  /** Of what the configuration and its zones mean: not of their spelling, paths or secrets. */
+  digest: string;
+  zones: { name: Name; file: string }[];
+  /** Every region that is declared or used, sorted by name. */
+  regions: Region[];
+  /** Distinct ways to map clients to regions. Names that map alike share one. */
+  routings: Routing[];
+  names: SteeredName[];
+  /** Distinct checks, by `key`. */
+  checks: HealthCheck[];
+  /** How many of the fresh votes take a target down. A tie is never a majority. */
+  quorum: 'majority' | 'any' | 'all' | number;
+  capacity: CapacitySettings;
+  slowStartMs: number;
+  /** Absolute paths. Empty means the bundled database. */
+  geoDatabases: string[];
+  latency: { tableFile?: string; maxNetworks: number };
+  dns: DnsSettings;
+  tokens: Token[];
+  webhooks: { url: string; secret: string }[];
+}
+
+export interface Region {
+  name: string;
+  /** Absent only where no name measures a distance to the region. */
+  coordinates?: Coordinates;
+  tier?: TierSettings;
+}
+
+export type Policy = 'latency-based-with-failover' | 'geolocation' | 'weighted' | 'failover';
+
+export interface Routing {
+  policy: Policy;
+  /** The name's regions: in record order under `failover`, else ascending. */
+  regions: RegionIndex[];
+  /** By home region. A list is complete, and does not hold the home itself. */
+  failoverOrder: Map<RegionIndex, RegionIndex[]>;
+  rules: Rule[];
+}
+
+/** Most specific first. Codes are upper case: `US-CA`, `DE`, `EU`. */
+export type RuleMatch =
+  | { kind: 'network'; network: Network }
+  | { kind: 'asn'; asn: number }
+  | { kind: 'subdivision' | 'country' | 'continent'; code: string };
+
+/** One match. A rule that lists several values becomes one of these for each. */
+export interface Rule {
+  match: RuleMatch;
+  /** The fence, in order of preference. */
+  regions: RegionIndex[];
+  source: Omit<Problem, 'message'>;
+}
+
+/** One entry of `dns_records`: a name and a type. */
+export interface SteeredName {
+  name: Name;
+  type: 'A' | 'AAAA' | 'CNAME';
+  ttl: number;
+  /** A position in `Config.routings`. */
+  routing: number;
+  affinity: boolean;
+  maxAnswers?: number;
+  healthCheckId?: string;
+  records: SteeredRecord[];
+}
+
+export interface SteeredRecord {
+  /** An address in canonical text, or a `Name`. */
+  value: string;
+  region: RegionIndex;
+  weight: number;
+  /** The `key` of its health check. */
+  check?: string;
+}
+
+export type CheckTarget =
+  | {
+      type: 'HTTP' | 'HTTPS';
+      url: string;
+      /** For SNI, the certificate and the Host header. */
+      host: string;
+      /** Empty means any 2xx. */
+      expectedStatus: number[];
+      expectedBody?: string;
+      /** PEM text, in place of the system's roots. */
+      ca?: string;
+    }
+  | { type: 'TCP'; address: string; port: number }
+  | { type: 'DNS'; address: string; port: number; queryName: Name; queryType: string }
+  | {
+      type: 'GRPC';
+      address: string;
+      port: number;
+      tls: boolean;
+      host: string;
+      service: string;
+      ca?: string;
+    };
+
+export interface HealthCheck {
+  /** A short hash of the definition, the same on every node. */
+  key: string;
+  target: CheckTarget;
+  intervalMs: number;
+  timeoutMs: number;
+  failureThreshold: number;
+  successThreshold: number;
+}
+
+export type Strategy = 'balance' | 'halve';
+
+export interface CapacitySettings {
+  enabled: boolean;
+  strategy: Strategy;
+  highWatermark: number;
+  lowWatermark: number;
+  minWeight: number;
+  /** The load above which proxies forward, and which a drain or drill must not cause. */
+  ceiling: number;
+  prometheus?: { url: string; query: string; intervalMs: number; bearerToken?: string };
+}
+
+export interface DnsSettings {
+  udpPayloadBytes: number;
+  /** 32 hex digits. Without it, each start makes its own. */
+  cookieSecret?: string;
+  /** Large UDP replies a second, for each source network. 0 turns the limit off. */
+  largeRepliesPerSecond: number;
+  tcpMaxConnections: number;
+  tcpIdleMs: number;
+  proxyProtocolSources: Network[];
+  /** The fraction of queries that is logged. */
+  queryLogSample: number;
+}
+
+export type Role = 'read' | 'report' | 'acme' | 'admin';
+
+export interface Token {
+  name: string;
+  role: Role;
+  /** Limits a `report` token to one region. */
+  region?: string;
+  secret: string;
+}

@@ -1,0 +1,42 @@
+/** What one vantage's prober makes of a check, after rise and fall. */
+export interface ProbeResult {
+  state: 'up' | 'down' | 'unknown';
+  /** Why the last probe failed. */
+  detail?: string;
+}
+
+export interface Vote {
+  vantage: string;
+  state: 'up' | 'down' | 'unknown';
+  /** False where the vote abstains: it is stale or unknown, or its vantage is set aside. */
+  counted: boolean;
+  detail?: string;
+}
+
+export interface Verdict {
+  up: boolean;
+  votes: Vote[];
+}
+
+export interface LoadReport {
+  ratio: number;
+  capacity?: number;
+  errorRatio?: number;
+}
+
+export interface LoadFact extends LoadReport {
+  /** When this node saw it arrive, on the monotonic clock. A new value means a new report. */
+  arrivedMs: number;
+}
+
+/** Everything that the planner knows of the world. Regions are named, so facts outlive a reload. */
+export interface Facts {
+  /** Keys of the checks whose verdict is down. */
+  down: ReadonlySet<string>;
+  /** The last report of each region, however old. */
+  loads: ReadonlyMap<string, LoadFact>;
+  /** How far each drain has gone, from 0 to 1. */
+  drains: ReadonlyMap<string, number>;
+  /** Regions that a running drill treats as lost. */
+  drilled: ReadonlySet<string>;
+}

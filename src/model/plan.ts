@@ -1,0 +1,71 @@
+/** What was overruled so that some clients still get an answer, mildest first. */
+export type GivingWay = 'drill' | 'health' | 'drain';
+
+/**
+ * Where each client group of one routing goes. Group `g` owns the entries from `starts[g]` up to
+ * `starts[g + 1]`: at least one, in the group's order, with shares above 0 that sum to 1.
+ */
+export interface Split {
+  routing: number;
+  starts: Uint32Array;
+  regions: Uint16Array;
+  shares: Float64Array;
+  /** The gravest that any group needed. */
+  givingWay?: GivingWay;
+}
+
+export interface NamePlan {
+  /** A position in `Steering.splits`. Names in the same situation share one. */
+  split: number;
+  /** By record: whether it is given out when its region is picked. Each region has at least one. */
+  serving: boolean[];
+}
+
+/** The part of a plan that answers depend on. It stays the same object until they change. */
+export interface Steering {
+  splits: Split[];
+  /** By position in `Config.names`. */
+  names: NamePlan[];
+}
+
+export type RegionStatus =
+  'active' | 'spilling' | 'warming' | 'draining' | 'drained' | 'drilled' | 'ejected' | 'down';
+
+/** What a region's proxies should do with the traffic that reaches them. The fractions sum to 1. */
+export interface Feed {
+  keep: number;
+  forward: { region: string; share: number }[];
+  shed: number;
+}
+
+export interface RegionPlan {
+  name: string;
+  status: RegionStatus;
+  /** Where names weigh the region differently, the largest. */
+  weight: number;
+  effectiveWeight: number;
+  /** Of the clients whose home this is, the fraction that DNS sends to each other region. */
+  spill: { region: string; share: number }[];
+  breaker: 'closed' | 'open' | 'half-open';
+  /** It has reported load, but not lately. */
+  stale: boolean;
+  feed: Feed;
+  /** Plain sentences for the operator. */
+  reasons: string[];
+}
+
+export interface Plan {
+  /** By position in `Config.regions`. */
+  regions: RegionPlan[];
+  steering: Steering;
+}
+
+/** What would follow if some regions were lost. */
+export interface Prediction {
+  /** Load ratios, undefined where no report supports a figure. */
+  regions: { name: string; load?: number; predictedLoad?: number }[];
+  /** Regions that the loss would push above the ceiling. */
+  overloaded: string[];
+  /** Names with clients that would have no allowed region left. */
+  stranded: string[];
+}

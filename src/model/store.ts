@@ -1,0 +1,69 @@
+import type { ZodType } from 'zod';
+
+/** A kind of decision that any node may write. It lasts until a tombstone, or until `lifeMs`. */
+export interface IntentTopic<Value> {
+  kind: 'intent';
+  name: string;
+  schema: ZodType<Value>;
+  /** For keys that are never used twice: how long an entry or its tombstone is kept. */
+  lifeMs?: number;
+}
+
+/** A kind of measurement. Each node writes its own, and they expire. */
+export interface ObservationTopic<Value> {
+  kind: 'observation';
+  name: string;
+  schema: ZodType<Value>;
+  /** How long an entry is kept after it last advanced. */
+  lifeMs: number;
+}
+
+export type Topic = IntentTopic<unknown> | ObservationTopic<unknown>;
+
+export interface Intent<Value> {
+  value: Value;
+  /** When this process first held this version, on the monotonic clock. */
+  seenMs: number;
+  /** False while a node of a fleet is the only one known to hold it. */
+  shared: boolean;
+}
+
+export interface Observation<Value> {
+  node: string;
+  key: string;
+  /** The same object until its writer changes it. */
+  value: Value;
+  /** When it last advanced, on the monotonic clock. Undefined if it was only found at rest. */
+  advancedMs: number | undefined;
+}
+
+export interface StoreStatus {
+  redis: 'none' | 'connected' | 'unreachable' | 'unauthorized';
+  /** Intents that Redis has yet to take. */
+  unshared: number;
+  /** Entries passed over as corrupt, unknown or of a newer format, since the start. */
+  skipped: number;
+  diskErrors: number;
+}
+
+/** This node's copy of the fleet's facts. Reads come from memory and never wait. */
+export interface Store {
+  /** Live entries, by key. */
+  intents<Value>(topic: IntentTopic<Value>): ReadonlyMap<string, Intent<Value>>;
+  /**
+   * Resolves once the entry is synced to disk and Redis has had a short chance to take it.
+   * `null` writes a tombstone. It rejects, and changes nothing, if the disk fails.
+   */
+  decide<Value>(
+    topic: IntentTopic<Value>,
+    key: string,
+    value: Value | null,
+  ): Promise<{ shared: boolean }>;
+  /** Every node's entries, this one's among them. */
+  observations<Value>(topic: ObservationTopic<Value>): Observation<Value>[];
+  observe<Value>(topic: ObservationTopic<Value>, key: string, value: Value): void;
+  /** Calls back after entries of a topic change or advance, here or on another node. */
+  onChange(listener: (topic: Topic) => void): void;
+  status(): StoreStatus;
+  close(): Promise<void>;
+}

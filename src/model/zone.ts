@@ -1,0 +1,40 @@
+import type { Bytes, Name } from './name.ts';
+
+/** The record types whose meaning the server acts on. */
+export const RecordType = {
+  A: 1,
+  NS: 2,
+  CNAME: 5,
+  SOA: 6,
+  PTR: 12,
+  MX: 15,
+  TXT: 16,
+  AAAA: 28,
+  SRV: 33,
+  DNAME: 39,
+  OPT: 41,
+  DS: 43,
+  IXFR: 251,
+  AXFR: 252,
+  ANY: 255,
+} as const;
+
+export interface ZoneRecord {
+  name: Name;
+  type: number;
+  ttl: number;
+  /** RDATA in wire form, uncompressed. */
+  data: Bytes;
+}
+
+/** A checked zone: one SOA at the apex, no duplicates, and one TTL for each record set. */
+export interface Zone {
+  name: Name;
+  records: ZoneRecord[];
+}
+
+/** A short-lived TXT record for ACME DNS-01. */
+export interface Challenge {
+  name: Name;
+  value: string;
+}

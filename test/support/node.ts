@@ -1,0 +1,92 @@
+import { join } from 'node:path';
+import { makeFolder } from './folder.ts';
+import { freePort } from './ports.ts';
+import { ROOT, SPILLWAY, startProgram } from './program.ts';
+import { eventually } from './wait.ts';
+
+export const TOKEN = 'test-admin-token-0123456789';
+/** Shared, so that the bundled database is compiled once for all tests. */
+export const CACHE = join(ROOT, 'build/cache');
+
+export const ZONE = `$TTL 300
+@ SOA ns1 hostmaster 1 7200 1800 1209600 60
+@ NS ns1
+ns1 A 192.0.2.53
+`;
+
+/** Real subnets that the bundled database places nearest to each region. */
+export const CLIENT = {
+  tokyo: '133.11.0.0/24',
+  frankfurt: '141.2.0.0/24',
+  oregon: '128.223.0.0/24',
+};
+
+/** Writes a configuration for example.com, and gives its path. `yaml` is all but `zones`. */
+export function writeConfig(yaml: string, files: Record<string, string | Uint8Array> = {}) {
+  const folder = makeFolder({
+    'spillway.yaml': `zones:\n  - { name: example.com, file: example.com.zone }\n${yaml}`,
+    'example.com.zone': ZONE,
+    ...files,
+  });
+  return join(folder, 'spillway.yaml');
+}
+
+export interface NodeOptions {
+  flags?: string[];
+  env?: Record<string, string>;
+  stateDirectory?: string;
+  dnsPort?: number;
+  apiPort?: number;
+  workers?: number;
+}
+
+/** Starts the built `spillway serve` on free ports, and waits until it is ready. */
+export async function startNode(config: string, options: NodeOptions = {}) {
+  const dnsPort = options.dnsPort ?? (await freePort());
+  const apiPort = options.apiPort ?? (await freePort());
+  const stateDirectory = options.stateDirectory ?? makeFolder();
+  const url = `http://127.0.0.1:${apiPort}`;
+  const program = startProgram(
+    process.execPath,
+    [
+      ...[SPILLWAY, 'serve', '--config', config, '--workers', String(options.workers ?? 1)],
+      ...['--dns', `127.0.0.1:${dnsPort}`, '--api', `127.0.0.1:${apiPort}`],
+      ...['--state-dir', stateDirectory, '--cache-dir', CACHE, ...(options.flags ?? [])],
+    ],
+    { env: { SPILLWAY_API_TOKEN: TOKEN, ...options.env } },
+  );
+  const exited = () => program.child.exitCode !== null;
+  await eventually(async () => exited() || (await fetch(`${url}/readyz`)).ok, 110_000);
+  if (exited()) throw new Error(`The node did not start:\n${program.output()}`);
+
+  async function api(method: string, path: string, body?: unknown, token = TOKEN) {
+    const response = await fetch(url + path, {
+      method,
+      headers: {
+        authorization: `Bearer ${token}`,
+        ...(body === undefined ? {} : { 'content-type': 'application/json' }),
+      },
+      body: body === undefined ? undefined : JSON.stringify(body),
+    });
+    const text = await response.text();
+    return {
+      status: response.status,
+      headers: response.headers,
+      body: (text && JSON.parse(text)) as any,
+    };
+  }
+
+  /** The sum of the samples whose line starts with `prefix`, which may include labels. */
+  async function metric(prefix: string) {
+    const lines = (await (await fetch(`${url}/metrics`)).text()).split('\n');
+    const samples = lines.filter((line) => line.startsWith(prefix));
+    if (samples.length === 0) throw new Error(`No metric starts with ${prefix}`);
+    return samples.reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
+  }
+
+  /** Starts the same node again, once this one has stopped. */
+  const restart = () => startNode(config, { ...options, dnsPort, apiPort, stateDirectory });
+  return { ...program, dnsPort, apiPort, url, stateDirectory, api, metric, restart };
+}
+
+export type TestNode = Awaited<ReturnType<typeof startNode>>;
