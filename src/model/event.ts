@@ -1,0 +1,17 @@
+import { z } from 'zod';
+
+export const eventSchema = z.object({
+  id: z.string(),
+  time: z.iso.datetime(),
+  node: z.string().describe('The node that saw it, or that took the request'),
+  type: z.enum(['health', 'weight', 'drain', 'drill', 'config', 'alert']),
+  message: z.string(),
+  reason: z.string().optional(),
+  region: z.string().optional(),
+  by: z.string().optional().describe('The name of the token that asked for it'),
+});
+
+export type Event = z.infer<typeof eventSchema>;
+
+/** An event before the log has stamped it. */
+export type Happening = Omit<Event, 'id' | 'time' | 'node'>;
