@@ -1,0 +1,179 @@
+import { z } from 'zod';
+import {
+  formatAddress,
+  formatEndpoint,
+  formatNetwork,
+  parseAddress,
+  parseEndpoint,
+  parseNetwork,
+} from '../model/address.ts';
+import type { ProxySettings, Tier, TierSettings } from '../model/tier.ts';
+import { parseDuration } from '../model/time.ts';
+import { SAFE_PATH } from '../tiers/describe.ts';
+import { isHashed, settingFaults } from '../tiers/support.ts';
+
+const MAX_BACKENDS = 1000;
+const DAY_MS = 86_400_000;
+const DEFAULT_LOAD_BOUND = 1.25;
+
+// Every string below is rebuilt from its parsed parts or held to a few plain characters, so that
+// none can carry a directive into a proxy's configuration.
+function canonical(
+  rewrite: (text: string) => string | undefined,
+  expected: string,
+): z.ZodType<string> {
+  return z.union([z.string(), z.number()], `expected ${expected}`).transform((value, context) => {
+    const text = rewrite(String(value).trim());
+    if (text === undefined) context.addIssue(`expected ${expected}`);
+    return text ?? z.NEVER;
+  });
+}
+
+const endpoint = canonical((text) => {
+  const parsed = parseEndpoint(text);
+  const address = parsed && parseAddress(parsed.host);
+  return address && formatEndpoint({ host: formatAddress(address), port: parsed.port });
+}, 'an IP address and port, such as 10.0.0.5:8080 or "[fd00::5]:8080"');
+
+const network = canonical((text) => {
+  const parsed = parseNetwork(text);
+  return parsed && formatNetwork(parsed);
+}, 'a network, such as 10.0.0.0/8');
+
+const duration = canonical((text) => {
+  const durationMs = Math.round(parseDuration(text) ?? NaN);
+  return durationMs >= 100 && durationMs <= DAY_MS ? `${durationMs}ms` : undefined;
+}, 'a duration from 100ms to 1d');
+
+const path = z
+  .string()
+  .regex(SAFE_PATH, 'expected a path from /, in letters, digits and ._~%:@+=-');
+
+function choice<const Word extends string>(...words: Word[]): z.ZodType<Word> {
+  return z.string().trim().toLowerCase().pipe(z.enum(words));
+}
+
+function list<Item>(item: z.ZodType<Item>, most: number): z.ZodType<Item[]> {
+  return z.preprocess(
+    (value) => (Array.isArray(value) ? (value as unknown[]) : [value]),
+    z.array(item).max(most),
+  );
+}
+
+const backend = z.preprocess(
+  (value) => (typeof value === 'string' ? { address: value } : value),
+  z.strictObject({ address: endpoint, weight: z.int().min(1).max(256).default(100) }),
+);
+
+const block = z.strictObject({
+  proxy: choice('haproxy', 'nginx', 'envoy').optional(),
+  mode: choice('http', 'tcp').optional(),
+  listen: list(endpoint, 16).optional(),
+  tls_certificate: path.optional(),
+  backends: list(backend, MAX_BACKENDS).optional(),
+  forward_address: endpoint.optional(),
+  forward_listen: endpoint.optional(),
+  forward_sources: list(network, 256).optional(),
+  health_paths: list(path, 64).optional(),
+  health_listen: endpoint.optional(),
+  metrics_listen: endpoint.optional(),
+  policy: choice('round_robin', 'least_request', 'ring_hash', 'maglev').optional(),
+  hash_header: z
+    .string()
+    .regex(/^[a-z][a-z\d-]{0,63}$/i, 'expected a header name')
+    .toLowerCase()
+    .optional(),
+  hash_load_bound: z
+    .number()
+    .refine((bound) => bound === 0 || (bound >= 1.01 && bound <= 10), 'expected 1.01 to 10, or 0')
+    .optional(),
+  slow_start: duration.optional(),
+  outlier_ejection: z
+    .strictObject({
+      errors: z.int().min(1).max(1000).default(5),
+      duration: duration.default('30000ms'),
+    })
+    .optional(),
+  max_connections: z.int().min(1).max(1_000_000).optional(),
+  retries: z.int().min(0).max(10).optional(),
+  retry_budget: z.number().gt(0).max(1).optional(),
+  timeout: duration.optional(),
+});
+
+type Block = z.output<typeof block>;
+type Refuse = (key: string, message: string) => void;
+
+function fillDefaults(proxy: ProxySettings['proxy'], given: Block): ProxySettings {
+  const { forward_address, ...keys } = given;
+  const settings: ProxySettings = {
+    ...keys,
+    proxy,
+    mode: keys.mode ?? 'http',
+    listen: keys.listen ?? [],
+    backends: keys.backends ?? [],
+    forward_listen: keys.forward_listen ?? forward_address,
+    forward_sources: keys.forward_sources ?? [],
+    health_paths: keys.health_paths ?? [],
+    policy: keys.policy ?? 'round_robin',
+    retries: keys.retries ?? 1,
+    timeout: keys.timeout ?? '60000ms',
+  };
+  if (isHashed(settings)) settings.hash_load_bound ??= DEFAULT_LOAD_BOUND;
+  return settings;
+}
+
+function checkAddresses(settings: ProxySettings, refuse: Refuse): void {
+  for (const key of ['listen', 'backends'] as const) {
+    if (settings[key].length === 0) refuse(key, `a tier with a proxy needs ${key}`);
+  }
+  if (settings.forward_listen && settings.forward_sources.length === 0) {
+    refuse(
+      'forward_address',
+      "forward_sources must list the networks of the other regions' proxies, so that no client can pose as one",
+    );
+  }
+  const uses = {
+    listen: settings.listen,
+    forward_listen: [settings.forward_listen],
+    health_listen: [settings.health_listen],
+    metrics_listen: [settings.metrics_listen],
+    backends: settings.backends.map(({ address }) => address),
+  };
+  const owners = new Map<string, string>();
+  for (const [key, addresses] of Object.entries(uses)) {
+    for (const address of addresses.filter((text) => text !== undefined)) {
+      if (owners.has(address)) refuse(key, `${address} is already in ${owners.get(address)}`);
+      owners.set(address, key);
+    }
+  }
+}
+
+function readProxy(given: Block, context: z.RefinementCtx): ProxySettings | undefined {
+  const refuse: Refuse = (key, message) =>
+    context.addIssue({ code: 'custom', path: key in given ? [key] : [], message });
+  if (!given.proxy) {
+    const key = Object.keys(given).find((name) => name !== 'forward_address');
+    if (key) refuse(key, `${key} needs proxy: haproxy, nginx or envoy`);
+    return undefined;
+  }
+  const settings = fillDefaults(given.proxy, given);
+  checkAddresses(settings, refuse);
+  for (const { key, message } of settingFaults(settings)) refuse(key, message);
+  return settings;
+}
+
+/** A region's `tier` block. */
+export const tierSchema = block.transform((given, context): TierSettings => ({
+  forwardAddress: given.forward_address ? parseEndpoint(given.forward_address) : undefined,
+  proxy: readProxy(given, context),
+}));
+
+/** What a proxy host accepts from the API. */
+export const servedTierSchema: z.ZodType<Tier> = z.object({
+  region: z.string(),
+  settings: block
+    .required({ proxy: true })
+    .transform((given, context) => readProxy(given, context) ?? z.NEVER),
+  peers: z.array(z.object({ region: z.string(), address: endpoint })),
+  probe_paths: z.array(path),
+});
