@@ -1,0 +1,34 @@
+// Readies a checkout for `npm start`, and with --system for `npm test`. It uses only Node itself.
+import { execFileSync } from 'node:child_process';
+import { existsSync, statSync } from 'node:fs';
+import { installPrograms } from './system-packages.js';
+
+const TEST_PROGRAMS = {
+  dig: 'bind9-dnsutils',
+  'named-compilezone': 'bind9-utils',
+  unbound: 'unbound',
+  knotd: 'knot',
+  'redis-server': 'redis-server',
+  'redis-sentinel': 'redis-sentinel',
+  haproxy: 'haproxy',
+  nginx: 'nginx',
+  prometheus: 'prometheus',
+  promtool: 'prometheus',
+  chromium: 'chromium',
+  mmdblookup: 'mmdb-bin',
+  lego: 'lego',
+  openssl: 'openssl',
+  curl: 'curl',
+  git: 'git',
+  cc: 'build-essential',
+};
+
+const npm = (...words) => execFileSync('npm', words, { stdio: 'inherit' });
+
+if (process.argv.includes('--system')) installPrograms(TEST_PROGRAMS);
+
+const installed = 'node_modules/.package-lock.json';
+if (!existsSync(installed) || statSync(installed).mtimeMs < statSync('package-lock.json').mtimeMs) {
+  npm('ci', '--include=dev', '--ignore-scripts');
+}
+npm('run', '--silent', 'build');
