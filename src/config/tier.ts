@@ -132,7 +132,7 @@ function checkAddresses(settings: ProxySettings, refuse: Refuse): void {
       "forward_sources must list the networks of the other regions' proxies, so that no client can pose as one",
     );
   }
-  const uses = {
+  const uses: Record<string, (string | undefined)[]> = {
     listen: settings.listen,
     forward_listen: [settings.forward_listen],
     health_listen: [settings.health_listen],

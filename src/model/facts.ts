@@ -22,6 +22,8 @@ export interface LoadReport {
   ratio: number;
   capacity?: number;
   errorRatio?: number;
+  /** Names a pulled measurement. Reports of a region that share it are one report, seen again. */
+  sample?: number;
 }
 
 export interface LoadFact extends LoadReport {

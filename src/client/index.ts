@@ -1,0 +1,48 @@
+import type { Tier, VersionedFeed } from '../model/tier.ts';
+import { createTransport, type ClientOptions } from './transport.ts';
+import { checkFeed, regionPath, watchFeed, type FeedWatcher } from './watch.ts';
+
+export { SpillwayError } from './transport.ts';
+export type { ClientOptions, FeedWatcher, Tier, VersionedFeed };
+
+export type Load = ({ load_ratio: number } | { load: number; capacity: number }) & {
+  error_ratio?: number;
+};
+
+export interface LatencySample {
+  /** The client's IP address. */
+  client: string;
+  region: string;
+  rtt_ms: number;
+}
+
+export interface LatencyReceipt {
+  accepted: number;
+  rejected: { index: number; reason: string }[];
+}
+
+/** Calls reject with a `SpillwayError`. */
+export interface Client {
+  reportLoad(region: string, load: Load): Promise<void>;
+  /** Up to 10,000 samples a call. */
+  sendLatency(samples: LatencySample[]): Promise<LatencyReceipt>;
+  getFeed(region: string): Promise<VersionedFeed>;
+  /** Follows a feed until the function that it returns is called. */
+  watchFeed(region: string, watcher: FeedWatcher): () => void;
+  /** The region's proxy settings. */
+  getTier(region: string): Promise<Tier>;
+}
+
+export function createClient(options: ClientOptions): Client {
+  const send = createTransport(options);
+  return {
+    async reportLoad(region, load) {
+      await send({ path: `${regionPath(region)}/load`, body: load });
+    },
+    sendLatency: async (samples) =>
+      (await send({ path: '/v1/latency', body: { samples } })) as LatencyReceipt,
+    getFeed: async (region) => checkFeed(await send({ path: `${regionPath(region)}/feed` })),
+    watchFeed: (region, watcher) => watchFeed(send, region, watcher),
+    getTier: async (region) => (await send({ path: `${regionPath(region)}/tier` })) as Tier,
+  };
+}

@@ -1,0 +1,170 @@
+import type { Feed } from '../model/plan.ts';
+import { SHED_LEASE_MS, type ProxySettings, type Tier } from '../model/tier.ts';
+import { parseDuration } from '../model/time.ts';
+import type { Line, Slots } from './split.ts';
+import { healthPaths, identifier, indent, NOTICE, PROBE_AGENT, SLOTS, toSlots } from './split.ts';
+
+const LOCAL = 'spillway_local';
+const forwardName = (region: string): string => `spillway_to_${identifier(region)}`;
+
+function block(title: string, lines: Line[]): string[] {
+  return [`${title} {`, ...indent(lines), '}'];
+}
+
+function balance({ policy, hash_header }: ProxySettings): Line {
+  if (policy === 'least_request') return 'random two least_conn;';
+  const key = hash_header ? `$http_${hash_header.replaceAll('-', '_')}` : '$spillway_client';
+  return policy === 'ring_hash' && `hash ${key} consistent;`;
+}
+
+function upstreams(settings: ProxySettings, { forward }: Slots): string[] {
+  const { errors, duration } = settings.outlier_ejection ?? { errors: 3, duration: '5s' };
+  const limits = [
+    `max_fails=${errors} fail_timeout=${Math.ceil((parseDuration(duration) ?? 0) / 1000)}s`,
+    ...(settings.max_connections ? [`max_conns=${settings.max_connections}`] : []),
+  ].join(' ');
+  const servers = (suffix: string): string[] =>
+    settings.backends.map(
+      ({ address, weight }) => `server ${address} weight=${weight} ${limits}${suffix};`,
+    );
+  return [
+    ...block(`upstream ${LOCAL}`, [
+      `zone ${LOCAL} 4m;`,
+      balance(settings),
+      ...servers(''),
+      'keepalive 64;',
+    ]),
+    // A peer that does not answer is passed over, even while nobody updates this file.
+    ...forward.flatMap(({ region, address }) =>
+      block(`upstream ${forwardName(region)}`, [
+        `server ${address} max_fails=2 fail_timeout=2s;`,
+        ...servers(' backup'),
+        'keepalive 64;',
+      ]),
+    ),
+  ];
+}
+
+function draw({ keep, forward, shed }: Slots): string[] {
+  const routes = [
+    { route: 'shed', slots: shed },
+    ...forward.map(({ region, slots }) => ({ route: forwardName(region), slots })),
+    { route: LOCAL, slots: keep },
+  ].filter(({ slots }) => slots > 0);
+  return block(
+    'split_clients $request_id $spillway_draw',
+    routes.map(({ route, slots }, index) =>
+      index === routes.length - 1
+        ? `* ${route};`
+        : `${((slots * 100) / SLOTS).toFixed(2)}% ${route};`,
+    ),
+  );
+}
+
+/** nginx cannot compare numbers, so the lease on shedding is a list of the seconds that it covers. */
+function route(tier: Tier, slots: Slots, shedUntilSeconds: number): string[] {
+  const { paths, probedRoot } = healthPaths(tier);
+  const seconds = Array.from(
+    { length: SHED_LEASE_MS / 1000 },
+    (_, ago) => shedUntilSeconds - ago - 1,
+  );
+  return [
+    ...block('map "$spillway_draw $msec" $spillway_leased', [
+      slots.shed && `"~^shed (${seconds.join('|')})[.]" shed;`,
+      `"~^shed " ${LOCAL};`,
+      'default $spillway_draw;',
+    ]),
+    ...block('map "$request_uri $http_user_agent" $spillway_route', [
+      ...paths.map((path) => `"~^${path.replace(/[.+]/g, '[$&]')}[? ]" ${LOCAL};`),
+      probedRoot && `"~^/([?][^ ]*)? ${PROBE_AGENT}" ${LOCAL};`,
+      'default $spillway_leased;',
+    ]),
+  ];
+}
+
+function server(settings: ProxySettings, first: Line[], routing: Line[] = []): string[] {
+  const { outlier_ejection, retries, timeout } = settings;
+  const failures = outlier_ejection ? ' http_500 http_502 http_503 http_504' : '';
+  return block('server', [
+    ...first,
+    'proxy_http_version 1.1;',
+    'proxy_set_header Host $http_host;',
+    'proxy_set_header Upgrade $http_upgrade;',
+    'proxy_set_header Connection $spillway_connection;',
+    'proxy_set_header X-Forwarded-For $spillway_client;',
+    'proxy_set_header X-Forwarded-Proto $spillway_scheme;',
+    'proxy_connect_timeout 2s;',
+    `proxy_read_timeout ${timeout};`,
+    `proxy_send_timeout ${timeout};`,
+    ...block('location /', [
+      ...routing,
+      `proxy_next_upstream error timeout${failures};`,
+      `proxy_next_upstream_tries ${retries + 1};`,
+      `proxy_pass http://${LOCAL};`,
+    ]),
+  ]);
+}
+
+function facingClients({ tls_certificate: certificate }: ProxySettings, listen: string[]): Line[] {
+  return [
+    ...listen.map((address) => `listen ${address} default_server${certificate ? ' ssl' : ''};`),
+    certificate && `ssl_certificate ${certificate};`,
+    certificate && `ssl_certificate_key ${certificate};`,
+    certificate && 'ssl_protocols TLSv1.2 TLSv1.3;',
+    'set $spillway_client $remote_addr;',
+    'set $spillway_scheme $scheme;',
+  ];
+}
+
+function publicServer(settings: ProxySettings): string[] {
+  return server(
+    settings,
+    [
+      ...facingClients(settings, settings.listen),
+      // A location of its own, so that a peer's error page is passed on rather than retried here.
+      ...block('location @forward', [
+        'proxy_next_upstream error timeout;',
+        'proxy_next_upstream_tries 2;',
+        'proxy_pass http://$spillway_route;',
+      ]),
+    ],
+    [
+      'proxy_intercept_errors off;',
+      'error_page 418 = @forward;',
+      ...block('if ($spillway_route = shed)', [
+        'add_header Retry-After 1 always;',
+        'return 503 "Over capacity\\n";',
+      ]),
+      ...block(`if ($spillway_route != ${LOCAL})`, ['return 418;']),
+    ],
+  );
+}
+
+/** It leads only to the local backends, which is what rules out a loop. */
+function forwardedServer(settings: ProxySettings, address: string): string[] {
+  return server(settings, [
+    `listen ${address} default_server;`,
+    ...settings.forward_sources.map((network) => `allow ${network};`),
+    'deny all;',
+    'set $spillway_client $http_x_forwarded_for;',
+    'set $spillway_scheme $http_x_forwarded_proto;',
+  ]);
+}
+
+/** A file for nginx's `http` block. */
+export function renderNginx(tier: Tier, feed: Feed, shedUntilSeconds: number): string {
+  const { settings } = tier;
+  const { forward_listen, health_listen } = settings;
+  const slots = toSlots(tier, feed);
+  return [
+    NOTICE,
+    ...upstreams(settings, slots),
+    ...draw(slots),
+    ...route(tier, slots, shedUntilSeconds),
+    ...block('map $http_upgrade $spillway_connection', ['default upgrade;', '"" "";']),
+    ...publicServer(settings),
+    ...(forward_listen ? forwardedServer(settings, forward_listen) : []),
+    ...(health_listen ? server(settings, facingClients(settings, [health_listen])) : []),
+    '',
+  ].join('\n');
+}

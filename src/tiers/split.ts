@@ -1,0 +1,61 @@
+import type { Feed } from '../model/plan.ts';
+import type { Tier } from '../model/tier.ts';
+
+/** Proxies draw one of this many slots for each request, before any balancing policy applies. */
+export const SLOTS = 10_000;
+
+/** A feed in whole slots, which sum to `SLOTS`. */
+export interface Slots {
+  keep: number;
+  forward: { region: string; address: string; slots: number }[];
+  shed: number;
+}
+
+/** A share for a region that this tier has no address for is kept. */
+export function toSlots({ peers }: Tier, feed: Feed): Slots {
+  let fraction = 0;
+  let used = 0;
+  // Rounding the running total leaves a drained region no stray slot.
+  const take = (share: number): number => {
+    fraction += share;
+    const before = used;
+    used = Math.min(SLOTS, Math.round(fraction * SLOTS));
+    return used - before;
+  };
+  const shed = take(feed.shed);
+  const forward = peers
+    .map((peer) => ({
+      ...peer,
+      slots: take(feed.forward.find(({ region }) => region === peer.region)?.share ?? 0),
+    }))
+    .filter(({ slots }) => slots > 0);
+  return { keep: SLOTS - used, forward, shed };
+}
+
+/** Spells any name in characters that no proxy gives a meaning to. Different names stay different. */
+export function identifier(name: string): string {
+  return name.replace(/[^a-z\d-]/gu, (letter) => `_${letter.codePointAt(0)?.toString(16)}_`);
+}
+
+/**
+ * Which requests are health checks. The site's front page is one only when Spillway asks for it,
+ * or a drained region would go on serving it.
+ */
+export function healthPaths(tier: Tier): { paths: string[]; probedRoot: boolean } {
+  const probed = tier.probe_paths.filter((path) => path !== '/');
+  return {
+    paths: [...new Set([...tier.settings.health_paths, ...probed])],
+    probedRoot: tier.probe_paths.includes('/'),
+  };
+}
+
+export const PROBE_AGENT = 'spillway/';
+
+/** A line of a configuration file, or a falsy value where a setting leaves it out. */
+export type Line = string | false | undefined | 0;
+
+export function indent(lines: Line[]): string[] {
+  return lines.flatMap((line) => (line ? `    ${line}` : []));
+}
+
+export const NOTICE = '# Written by `spillway tier`, which overwrites any edit.';
