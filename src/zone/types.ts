@@ -1,0 +1,105 @@
+import type { Bytes } from '../model/name.ts';
+import { didYouMean } from '../model/nearest.ts';
+import { RecordType } from '../model/zone.ts';
+import {
+  ipv4,
+  ipv6,
+  long,
+  name,
+  seconds,
+  short,
+  strings,
+  byte,
+  tag,
+  bareString,
+  type Field,
+} from './fields.ts';
+import { readHex, readInteger, type Scope } from './text.ts';
+import { show, ZoneMistake, type Token, type Words } from './tokens.ts';
+
+const timers = { refresh: seconds, retry: seconds, expiry: seconds, minimum: seconds };
+
+/** Each type's number, and its fields in order under the names that messages use. */
+const TYPES: Record<string, [code: number, fields: Record<string, Field>]> = {
+  A: [1, { address: ipv4 }],
+  NS: [2, { 'name server': name }],
+  CNAME: [5, { target: name }],
+  SOA: [6, { 'name server': name, mailbox: name, serial: long, ...timers }],
+  PTR: [12, { target: name }],
+  MX: [15, { preference: short, 'mail server': name }],
+  TXT: [16, { text: strings }],
+  AAAA: [28, { address: ipv6 }],
+  SRV: [33, { priority: short, weight: short, port: short, target: name }],
+  DNAME: [39, { target: name }],
+  CAA: [257, { flags: byte, tag, value: bareString }],
+};
+
+const SIGNING_TYPES = { RRSIG: 46, NSEC: 47, NSEC3: 50, NSEC3PARAM: 51 };
+const SIGNING_CODES = new Set(Object.values(SIGNING_TYPES));
+const MAX_DATA_BYTES = 65_535;
+
+const CODES = new Map([
+  ...Object.entries(TYPES).map(([mnemonic, [code]]) => [mnemonic, code] as const),
+  ...Object.entries(SIGNING_TYPES),
+]);
+const MNEMONICS = new Map([...CODES].map(([mnemonic, code]) => [code, mnemonic]));
+const FIELDS = new Map(
+  Object.values(TYPES).map(([code, fields]) => [code, Object.entries(fields)]),
+);
+
+export function typeName(type: number): string {
+  return MNEMONICS.get(type) ?? `TYPE${type}`;
+}
+
+export function typeCode(text: string): number | undefined {
+  const code = CODES.get(text) ?? CODES.get(text.toUpperCase());
+  return code ?? (/^TYPE\d{1,5}$/i.test(text) ? Number(text.slice(4)) : undefined);
+}
+
+export const isSigningType = (type: number): boolean => SIGNING_CODES.has(type);
+
+export function readType(token: Token): number {
+  const type = typeCode(token.text);
+  if (type === undefined) {
+    const hint = /^(ALIAS|ANAME)$/i.test(token.text)
+      ? "; it is a provider's own type: use address records, or a steered name"
+      : didYouMean(token.text.toUpperCase(), CODES.keys(), 1);
+    throw new ZoneMistake(token, `unknown record type ${show(token)}${hint}`);
+  }
+  // RFC 6895, section 3.1: these numbers are for queries and messages only.
+  if (type === 0 || type === RecordType.OPT || (type >= 128 && type <= 255) || type > 65_535) {
+    throw new ZoneMistake(token, `${show(token)} is not a type of record that a zone can hold`);
+  }
+  return type;
+}
+
+/** RFC 3597. Data of a known type is checked, since answers are built from the names in it. */
+function readGenericData(type: number, words: Words): Bytes {
+  const marker = words.take('\\#');
+  const length = readInteger(words.take('length'), 'length', MAX_DATA_BYTES);
+  const digits = words.takeRest().map(({ text }) => text);
+  const data = readHex(marker, 'data', digits.join(''));
+  if (data.length !== length) {
+    throw new ZoneMistake(
+      marker,
+      `the data has ${data.length} bytes, but its length says ${length}`,
+    );
+  }
+  const end = FIELDS.get(type)?.reduce((start, [, field]) => field.end(data, start), 0) ?? length;
+  if (end !== length) throw new ZoneMistake(marker, `this is not valid ${typeName(type)} data`);
+  return data;
+}
+
+/** Reads the rest of a record into wire form. */
+export function readData(type: number, typeToken: Token, words: Words, scope: Scope): Bytes {
+  const first = words.peek();
+  if (first?.text === '\\#' && !first.quoted) return readGenericData(type, words);
+  const fields = FIELDS.get(type);
+  if (!fields) {
+    throw new ZoneMistake(typeToken, `${typeName(type)} data must be written as \\# LENGTH HEX`);
+  }
+  const data = fields.map(([what, field]) => field.read(words, what, scope)).join('');
+  words.finish();
+  if (data.length <= MAX_DATA_BYTES) return data;
+  throw new ZoneMistake(typeToken, `the record's data is over ${MAX_DATA_BYTES} bytes`);
+}
