@@ -1,0 +1,81 @@
+import { ResponseCode } from '../wire/protocol.ts';
+
+/** Any other type counts as `other`, so that a query cannot make a new label. */
+const COUNTED_TYPES = {
+  A: 1,
+  NS: 2,
+  CNAME: 5,
+  SOA: 6,
+  PTR: 12,
+  MX: 15,
+  TXT: 16,
+  AAAA: 28,
+  SRV: 33,
+  DS: 43,
+  DNSKEY: 48,
+  SVCB: 64,
+  HTTPS: 65,
+  IXFR: 251,
+  AXFR: 252,
+  ANY: 255,
+  CAA: 257,
+};
+
+/** Types from here on share the last slot. */
+export const OTHER_TYPE = 258;
+export const MAX_COUNTED_REGIONS = 1024;
+
+/** Positions in the array. The last three are where a run starts, by number. */
+export const Counter = {
+  UDP: 0,
+  TCP: 1,
+  SUBNET: 2,
+  TRUNCATED: 3,
+  RATE_LIMITED: 4,
+  DROPPED: 5,
+  CODES: 8,
+  TYPES: 32,
+  REGIONS: 32 + OTHER_TYPE + 1,
+} as const;
+
+export interface AnswerCounts {
+  /** Every message received, the dropped ones too. */
+  transports: { udp: number; tcp: number };
+  responseCodes: Record<string, number>;
+  types: Record<string, number>;
+  /** Queries with a client subnet. */
+  ecs: number;
+  /** Replies with TC set, the rate-limited ones too. */
+  truncated: number;
+  rateLimited: number;
+  /** Messages that got no reply. */
+  dropped: number;
+  /** Steered answers by RegionIndex, up to the last region that has any. */
+  regions: number[];
+}
+
+/** Arrays from several workers can be added slot by slot. */
+export function createCounters(): Float64Array {
+  return new Float64Array(Counter.REGIONS + MAX_COUNTED_REGIONS);
+}
+
+export function readCounters(counters: Float64Array): AnswerCounts {
+  const named = (first: number, numbers: Record<string, number>): Record<string, number> =>
+    Object.fromEntries(
+      Object.entries(numbers).map(([name, number]) => [name, counters[first + number]!]),
+    );
+  const sum = (values: Iterable<number>): number => [...values].reduce((all, one) => all + one, 0);
+  const types = named(Counter.TYPES, COUNTED_TYPES);
+  const other = sum(counters.subarray(Counter.TYPES, Counter.REGIONS)) - sum(Object.values(types));
+  const regions = [...counters.subarray(Counter.REGIONS)];
+  return {
+    transports: { udp: counters[Counter.UDP]!, tcp: counters[Counter.TCP]! },
+    responseCodes: named(Counter.CODES, ResponseCode),
+    types: { ...types, other },
+    ecs: counters[Counter.SUBNET]!,
+    truncated: counters[Counter.TRUNCATED]!,
+    rateLimited: counters[Counter.RATE_LIMITED]!,
+    dropped: counters[Counter.DROPPED]!,
+    regions: regions.slice(0, regions.findLastIndex((count) => count > 0) + 1),
+  };
+}
