@@ -9,13 +9,15 @@ export interface IntentTopic<Value> {
   lifeMs?: number;
 }
 
-/** A kind of measurement. Each node writes its own, and they expire. */
+/** A kind of measurement. Each node writes its own, and they expire. Values are plain JSON. */
 export interface ObservationTopic<Value> {
   kind: 'observation';
   name: string;
   schema: ZodType<Value>;
   /** How long an entry is kept after it last advanced. */
   lifeMs: number;
+  /** Of no use after a restart, and so never written to disk. */
+  volatile?: boolean;
 }
 
 export type Topic = IntentTopic<unknown> | ObservationTopic<unknown>;
@@ -30,11 +32,19 @@ export interface Intent<Value> {
 
 export interface Observation<Value> {
   node: string;
+  /** Tells apart nodes that were given the same id. It lasts as long as the state folder. */
+  writer: string;
+  /** New at each start of the writer. */
+  boot: string;
+  /** Written by this node, before or since its last start. */
+  own: boolean;
   key: string;
   /** The same object until its writer changes it. */
   value: Value;
   /** When it last advanced, on the monotonic clock. Undefined if it was only found at rest. */
   advancedMs: number | undefined;
+  /** When it was written, on the monotonic clock, as well as can be known. Given at rest too. */
+  writtenMs: number;
 }
 
 export interface StoreStatus {
@@ -43,6 +53,7 @@ export interface StoreStatus {
   unshared: number;
   /** Entries passed over as corrupt, unknown or of a newer format, since the start. */
   skipped: number;
+  /** Failed writes and damaged files, since the start. */
   diskErrors: number;
 }
 

@@ -1,0 +1,163 @@
+import { z } from 'zod';
+import type { Intent, IntentTopic, Topic } from '../model/store.ts';
+import type { Clock } from '../model/time.ts';
+import { entryId, hasLapsed, measure, parseEntryId, parseJson } from './entry.ts';
+import type { EntryListener, Label, Step } from './entry.ts';
+
+const writeSchema = z.object({
+  topic: z.string(),
+  key: z.string(),
+  boot: z.string().regex(/^\w{1,32}$/),
+  version: z.int().min(1).max(1e14),
+  /** By boot: the last version of this key that the writer knew of, and so meant to replace. */
+  replaces: z.record(z.string(), z.int()),
+  writtenWallMs: z.number(),
+  value: z.unknown(),
+});
+
+/** One decision. It never changes; a later one replaces it. A null value is a tombstone. */
+export interface Write extends z.infer<typeof writeSchema>, Intent<unknown> {
+  id: string;
+  body: string;
+  label: Label;
+}
+
+function isReplaced(boot: string, version: number, by: Write): boolean {
+  return (by.replaces[boot] ?? 0) >= version;
+}
+
+/**
+ * The intents that a node holds. A write replaces only the writes that its node had seen, so an
+ * undrain cannot cancel a drain that it never knew of, however their versions compare. Writes that
+ * knew nothing of each other are all kept, and any value among them outranks a tombstone. Merging
+ * is therefore a set union, which late, repeated and reordered messages cannot upset.
+ */
+export class Intents {
+  readonly #clock: Clock;
+  readonly #boot: string;
+  readonly #onEntry: EntryListener;
+  readonly #topics = new Map<string, IntentTopic<unknown>>();
+  readonly #byKey = new Map<string, Write[]>();
+  readonly #views = new Map<string, Map<string, Write>>();
+  readonly writes = new Map<string, Write>();
+  #lastVersion = 0;
+
+  constructor(topics: Topic[], boot: string, clock: Clock, onEntry: EntryListener) {
+    for (const topic of topics) if (topic.kind === 'intent') this.#topics.set(topic.name, topic);
+    this.#boot = boot;
+    this.#clock = clock;
+    this.#onEntry = onEntry;
+  }
+
+  /** The same map until the topic changes. */
+  read<Value>(topic: IntentTopic<Value>): ReadonlyMap<string, Intent<Value>> {
+    let view = this.#views.get(topic.name);
+    if (!view) {
+      const live = [...this.writes.values()]
+        .filter((write) => write.topic === topic.name && write.value !== null)
+        .sort((a, b) => a.version - b.version || (a.boot < b.boot ? -1 : 1));
+      view = new Map(live.map((write) => [write.key, write]));
+      this.#views.set(topic.name, view);
+    }
+    return view as ReadonlyMap<string, Intent<Value>>;
+  }
+
+  /** Makes a write that replaces all that is held for the key. Nothing changes until `add`. */
+  draft<Value>(topic: IntentTopic<Value>, key: string, value: Value | null): Write {
+    const held = this.#held(topic.name, key);
+    const replaces: Record<string, number> = {};
+    for (const write of held) {
+      for (const [boot, version] of Object.entries(write.replaces)) {
+        replaces[boot] = Math.max(replaces[boot] ?? 0, version);
+      }
+      replaces[write.boot] = Math.max(replaces[write.boot] ?? 0, write.version);
+    }
+    const version = Math.max(this.#lastVersion, ...Object.values(replaces)) + 1;
+    this.#lastVersion = version;
+    // A tombstone must not expire before the value that it hides, whatever the two clocks say.
+    const writtenWallMs = Math.max(this.#clock.wallMs(), ...held.map((it) => it.writtenWallMs));
+    const fields = { topic: topic.name, key, boot: this.#boot, version, replaces, writtenWallMs };
+    const write = this.parse(JSON.stringify({ ...fields, value }));
+    if (!write) throw new TypeError(`The value does not fit the topic ${topic.name}`);
+    return write;
+  }
+
+  /** Gives undefined for a body that is corrupt, or that this version does not understand. */
+  parse(body: string): Write | undefined {
+    const fields = writeSchema.safeParse(parseJson(body)).data;
+    const topic = fields && this.#topics.get(fields.topic);
+    if (!topic) return undefined;
+    const value = topic.schema.nullable().safeParse(fields.value);
+    if (!value.success) return undefined;
+    const { key, boot, version, writtenWallMs } = fields;
+    const seenMs = this.#clock.monotonicMs();
+    const writtenMs = seenMs - Math.max(0, this.#clock.wallMs() - writtenWallMs);
+    return {
+      ...fields,
+      value: value.data,
+      id: entryId({ topic: topic.name, owner: `${boot}:${version}`, key }),
+      body,
+      label: { writtenMs, lifeMs: topic.lifeMs ?? 0, boot, sequence: version, ...measure(body) },
+      seenMs,
+      shared: false,
+    };
+  }
+
+  /** Gives false if the write is already held, replaced or expired. */
+  add(write: Write): boolean {
+    const held = this.#held(write.topic, write.key);
+    if (this.writes.has(write.id)) return false;
+    if (held.some((other) => isReplaced(write.boot, write.version, other))) return false;
+    for (const other of held) if (isReplaced(other.boot, other.version, write)) this.#drop(other);
+    if (hasLapsed(write.label, this.#clock.monotonicMs())) return false;
+    this.#byKey.set(`${write.topic} ${write.key}`, [...this.#held(write.topic, write.key), write]);
+    this.writes.set(write.id, write);
+    this.#announce(write);
+    return true;
+  }
+
+  /** Whether Redis has taken this write, or one that replaced it. */
+  isShared({ topic, key, boot, version, shared }: Write): boolean {
+    return (
+      shared || this.#held(topic, key).some((by) => by.shared && isReplaced(boot, version, by))
+    );
+  }
+
+  expire(): void {
+    const nowMs = this.#clock.monotonicMs();
+    for (const write of this.writes.values()) if (hasLapsed(write.label, nowMs)) this.#drop(write);
+  }
+
+  /** `there` is the entry's label in Redis. */
+  review(id: string, there: Label | undefined): Step {
+    const write = this.writes.get(id);
+    if (write) {
+      if (there?.digest !== write.label.digest) return 'send';
+      write.shared = true;
+      return undefined;
+    }
+    if (!there) return undefined;
+    const { topic, key } = parseEntryId(id);
+    const replaced = this.#held(topic, key).some((by) =>
+      isReplaced(there.boot, there.sequence, by),
+    );
+    return replaced ? 'remove' : 'fetch';
+  }
+
+  #held(topic: string, key: string): Write[] {
+    return this.#byKey.get(`${topic} ${key}`) ?? [];
+  }
+
+  #drop(write: Write): void {
+    const rest = this.#held(write.topic, write.key).filter((other) => other !== write);
+    if (rest.length > 0) this.#byKey.set(`${write.topic} ${write.key}`, rest);
+    else this.#byKey.delete(`${write.topic} ${write.key}`);
+    this.writes.delete(write.id);
+    this.#announce(write);
+  }
+
+  #announce(write: Write): void {
+    this.#views.delete(write.topic);
+    this.#onEntry(this.#topics.get(write.topic)!, write.id);
+  }
+}

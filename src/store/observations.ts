@@ -1,0 +1,145 @@
+import type { Observation, ObservationTopic, Topic } from '../model/store.ts';
+import type { Clock } from '../model/time.ts';
+import { entryId, hasLapsed, measure, parseEntryId, parseJson } from './entry.ts';
+import type { EntryListener, Label, Step } from './entry.ts';
+
+/** Past this, the time on one of our entries in Redis is wrong: its clock has stepped. */
+const MAX_STAMP_ERROR_MS = 2000;
+
+/** Only the value is kept. Its text is made again on the rare occasions when it is needed. */
+export type Entry = Observation<unknown> & Label;
+
+export interface Identity {
+  /** The node id, a slash, and a token of the state folder. */
+  writer: string;
+  boot: string;
+}
+
+/** Sequences order the writes of one boot. Between boots there is only age. */
+function supersedes(incoming: Label, held: Label): boolean {
+  return incoming.boot === held.boot
+    ? incoming.sequence > held.sequence
+    : incoming.writtenMs > held.writtenMs;
+}
+
+/** The observations that a node holds. Their absence from Redis removes none of them. */
+export class Observations {
+  readonly #clock: Clock;
+  readonly #identity: Identity;
+  readonly #onEntry: EntryListener;
+  readonly #topics = new Map<
+    string,
+    { topic: ObservationTopic<unknown>; entries: Map<string, Entry> }
+  >();
+  /** Ids whose copy on disk is out of date. */
+  readonly unsaved = new Set<string>();
+  #sequence = 0;
+
+  constructor(topics: Topic[], identity: Identity, clock: Clock, onEntry: EntryListener) {
+    for (const topic of topics) {
+      if (topic.kind === 'observation') this.#topics.set(topic.name, { topic, entries: new Map() });
+    }
+    this.#identity = identity;
+    this.#clock = clock;
+    this.#onEntry = onEntry;
+  }
+
+  read<Value>(topic: ObservationTopic<Value>): Observation<Value>[] {
+    const nowMs = this.#clock.monotonicMs();
+    const entries = [...this.#topics.get(topic.name)!.entries.values()];
+    return entries.filter((entry) => !hasLapsed(entry, nowMs)) as Observation<Value>[];
+  }
+
+  get(id: string): Entry | undefined {
+    return this.#topics.get(parseEntryId(id).topic)?.entries.get(id);
+  }
+
+  ids(): string[] {
+    return [...this.#topics.values()].flatMap(({ entries }) => [...entries.keys()]);
+  }
+
+  /** Gives the entry's id, unless the value is as before and only its sequence has advanced. */
+  write<Value>(topic: ObservationTopic<Value>, key: string, value: Value): string | undefined {
+    const { writer, boot } = this.#identity;
+    const id = entryId({ topic: topic.name, owner: writer, key });
+    const held = this.get(id);
+    const size = measure(JSON.stringify(value));
+    const writtenMs = this.#clock.monotonicMs();
+    const label = { writtenMs, lifeMs: topic.lifeMs, boot, sequence: ++this.#sequence, ...size };
+    const changed = held?.digest !== size.digest;
+    this.#put(id, label, changed ? value : held.value, writtenMs);
+    return changed ? id : undefined;
+  }
+
+  /**
+   * Takes an entry from disk or Redis; gives false if it is not understood. `live` says that it
+   * was written while we were watching, rather than found.
+   */
+  take(id: string, label: Label, body: string, live: boolean): boolean {
+    const value = this.#topics.get(parseEntryId(id).topic)?.topic.schema.safeParse(parseJson(body));
+    if (!value?.success) return false;
+    if (this.#wants(id, label)) this.#adopt(id, label, value.data, live);
+    return true;
+  }
+
+  /** `there` is the entry's label in Redis. One that only advanced is taken without its body. */
+  review(id: string, there: Label | undefined, live: boolean): Step {
+    const held = this.get(id);
+    if (there && this.#wants(id, there)) {
+      if (held?.digest !== there.digest) return 'fetch';
+      this.#adopt(id, there, held.value, live);
+      return undefined;
+    }
+    if (!held?.own || hasLapsed(held, this.#clock.monotonicMs())) return undefined;
+    const current =
+      there?.boot === held.boot &&
+      there.sequence === held.sequence &&
+      Math.abs(there.writtenMs - held.writtenMs) < MAX_STAMP_ERROR_MS;
+    return current ? undefined : 'send';
+  }
+
+  expire(): void {
+    const nowMs = this.#clock.monotonicMs();
+    for (const { topic, entries } of this.#topics.values()) {
+      for (const [id, entry] of entries) {
+        if (!hasLapsed(entry, nowMs)) continue;
+        entries.delete(id);
+        if (!topic.volatile) this.unsaved.add(id);
+        this.#onEntry(topic, id);
+      }
+    }
+  }
+
+  #wants(id: string, label: Label): boolean {
+    if (hasLapsed(label, this.#clock.monotonicMs())) return false;
+    const held = this.get(id);
+    return !held || (held.boot !== this.#identity.boot && supersedes(label, held));
+  }
+
+  #adopt(id: string, label: Label, value: unknown, live: boolean): void {
+    const held = this.get(id);
+    const writtenMs = Math.min(label.writtenMs, this.#clock.monotonicMs());
+    const advancedMs = live ? writtenMs : held?.advancedMs;
+    this.#put(
+      id,
+      { ...label, writtenMs },
+      value,
+      held?.boot === label.boot ? advancedMs : undefined,
+    );
+  }
+
+  #put(id: string, label: Label, value: unknown, advancedMs: number | undefined): void {
+    const { topic: name, owner: writer, key } = parseEntryId(id);
+    const { topic, entries } = this.#topics.get(name)!;
+    const held = entries.get(id);
+    // An entry that only advances is saved ten times in its life, so that its age stays about right.
+    const tenth = ({ writtenMs }: Label): number => Math.floor((writtenMs * 10) / topic.lifeMs);
+    if (!topic.volatile && (held?.digest !== label.digest || tenth(held) !== tenth(label))) {
+      this.unsaved.add(id);
+    }
+    const [node = ''] = writer.split('/');
+    const own = writer === this.#identity.writer;
+    entries.set(id, { ...label, lifeMs: topic.lifeMs, node, writer, own, key, value, advancedMs });
+    this.#onEntry(topic, id);
+  }
+}

@@ -1,0 +1,170 @@
+import { randomBytes, X509Certificate } from 'node:crypto';
+import type { Logger } from 'pino';
+import { coalesce, createQueue } from '../control/queue.ts';
+import { messageOf, OperatorError } from '../model/problem.ts';
+import type { Store, Topic } from '../model/store.ts';
+import type { Clock } from '../model/time.ts';
+import { readText } from '../system/files.ts';
+import { openCheckpoints } from './checkpoints.ts';
+import { openFolder } from './folder.ts';
+import { openJournal } from './journal.ts';
+import type { Link } from './redis.ts';
+import { parseRedisUrl } from './redis-url.ts';
+import { Replica } from './replica.ts';
+import { startSync, type Sync } from './sync.ts';
+import { watchTroubles } from './troubles.ts';
+
+const CHECKPOINT_MS = 500;
+/** The longest that a start, a decision or a stop waits for Redis. */
+const PATIENCE_MS = 500;
+
+export interface StoreOptions {
+  directory: string;
+  nodeId: string;
+  topics: Topic[];
+  redis?: { url: string; prefix: string; caFile?: string };
+  clock: Clock;
+  log: Logger;
+}
+
+/** Locks the state folder, loads it and, in a fleet, begins to share it through Redis. */
+export async function openStore(options: StoreOptions): Promise<Store> {
+  const { topics, clock, log } = options;
+  const boot = randomBytes(6).toString('hex');
+  const connect = options.redis && (await prepareRedis(options.redis, boot));
+  const troubles = watchTroubles(clock, log);
+  const folder = await openFolder(options.directory, troubles);
+  const listeners = createListeners(log);
+  const journalQueue = createQueue();
+  const received: string[] = [];
+
+  const replica = new Replica({
+    topics,
+    writer: `${options.nodeId}/${folder.token}`,
+    boot,
+    clock,
+    onChange: listeners.tell,
+    onIntent({ body }) {
+      received.push(body);
+      void saveReceived();
+    },
+    onSkip: (id, reason) => troubles.skipped('Redis', reason, id),
+  });
+  const { intents, observations } = replica;
+  const journal = await openJournal(folder.intents, folder.isNew, intents, troubles);
+  const saveObservations = await openCheckpoints(
+    folder.observations,
+    observations,
+    clock,
+    troubles,
+  );
+  await folder.markUsed();
+
+  // If this fails the journal knows that it is behind, and `tidy` writes everything again.
+  const saveReceived = coalesce(journalQueue, () =>
+    journal.append(received.splice(0)).catch(() => undefined),
+  );
+  const tidy = coalesce(journalQueue, () => journal.tidy());
+  const checkpoint = coalesce(createQueue(), saveObservations);
+  const timer = setInterval(() => {
+    replica.expire();
+    void tidy();
+    void checkpoint();
+  }, CHECKPOINT_MS).unref();
+
+  const sync: Sync | undefined = connect && startSync(replica, connect, clock, log);
+  if (sync) await sync.catchUp(PATIENCE_MS);
+  else for (const write of intents.writes.values()) write.shared = true;
+  let closing: Promise<void> | undefined;
+
+  async function close(): Promise<void> {
+    clearInterval(timer);
+    await tidy();
+    await sync?.catchUp(PATIENCE_MS);
+    sync?.stop();
+    await Promise.all([tidy(), checkpoint()]);
+    await folder.release();
+  }
+
+  return {
+    intents: (topic) => intents.read(topic),
+    async decide(topic, key, value) {
+      if (closing) throw new Error('The store is closed');
+      const write = await journalQueue(async () => {
+        // A tombstone lifts only what we have seen, so look first.
+        if (value === null) await sync?.catchUp(PATIENCE_MS / 2);
+        const write = intents.draft(topic, key, value);
+        await journal.append([write.body]);
+        write.shared = !sync;
+        replica.commit(write);
+        return write;
+      });
+      const isShared = (): boolean => intents.isShared(write);
+      await sync?.waitFor(isShared, PATIENCE_MS);
+      return { shared: isShared() };
+    },
+    observations: (topic) => observations.read(topic),
+    observe(topic, key, value) {
+      replica.observe(topic, key, value);
+      sync?.wake();
+    },
+    onChange: listeners.add,
+    status: () => ({
+      redis: sync?.state() ?? 'none',
+      unshared: [...intents.writes.values()].filter(({ shared }) => !shared).length,
+      ...troubles.counts,
+    }),
+    close: () => (closing ??= close()),
+  };
+}
+
+async function prepareRedis(
+  { url, prefix, caFile }: NonNullable<StoreOptions['redis']>,
+  boot: string,
+): Promise<() => Link> {
+  const target = parseRedisUrl(url);
+  if (!/^[\w.:-]{1,128}$/.test(prefix)) {
+    throw new OperatorError('The Redis prefix takes up to 128 letters, digits and any of _ . : -');
+  }
+  if (caFile && !target.tls) {
+    throw new OperatorError('A Redis CA file is for TLS: start the Redis URL with rediss.');
+  }
+  const ca = caFile ? readAuthority(caFile) : undefined;
+  const { createLink } = await import('./redis.ts');
+  return () => createLink({ ...target, prefix, ca }, boot);
+}
+
+function readAuthority(file: string): string {
+  try {
+    const text = readText(file);
+    new X509Certificate(text);
+    return text;
+  } catch (error) {
+    throw new OperatorError(`Cannot read a PEM certificate from ${file}: ${messageOf(error)}`);
+  }
+}
+
+/** Listeners hear of a burst once, after it is all in place, and cannot break the store by throwing. */
+function createListeners(log: Logger): { add: Store['onChange']; tell: (topic: Topic) => void } {
+  const listeners: ((topic: Topic) => void)[] = [];
+  const changed = new Set<Topic>();
+
+  function deliver(topic: Topic): void {
+    changed.delete(topic);
+    for (const listener of listeners) {
+      try {
+        listener(topic);
+      } catch (error) {
+        log.error({ err: error, topic: topic.name }, 'Could not act on a change of state');
+      }
+    }
+  }
+
+  return {
+    add: (listener) => void listeners.push(listener),
+    tell(topic) {
+      if (!changed.has(topic)) queueMicrotask(() => deliver(topic));
+      changed.add(topic);
+    },
+  };
+}

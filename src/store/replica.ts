@@ -1,0 +1,247 @@
+import type { ObservationTopic, Topic } from '../model/store.ts';
+import type { Clock } from '../model/time.ts';
+import { digestOf, formatLabel, hasLapsed, MAX_ENTRY_BYTES, measure } from './entry.ts';
+import { parseEntryId, parseLabel, type Label, type Step } from './entry.ts';
+import type { ExchangeReply, ExchangeRequest } from './exchange.ts';
+import { Intents, type Write } from './intents.ts';
+import { Observations, type Identity } from './observations.ts';
+
+/** Bulk moves in pieces of this size, so that a drain never waits long behind it. */
+const BATCH_BYTES = 256 * 1024;
+const MAX_NEWS = 64;
+const TIDY_MS = 60_000;
+
+export interface ReplicaOptions extends Identity {
+  topics: Topic[];
+  clock: Clock;
+  onChange(topic: Topic): void;
+  /** An intent came from another node, and should go to disk. */
+  onIntent(write: Write): void;
+  onSkip(id: string, reason: 'corrupt' | 'unknown'): void;
+}
+
+interface Listing {
+  label: string;
+  /** It changed while we were watching. */
+  live: boolean;
+  /** We cannot use it, and will not ask again until it changes. */
+  passed?: 'keep' | 'remove';
+}
+
+/**
+ * A node's copy of the fleet's facts, and its side of the talk with Redis, with no I/O. It keeps a
+ * listing of what Redis holds, and each exchange narrows the difference between the two. Repair
+ * after a flush, a rollback or an outage is thus the same code as an ordinary write.
+ */
+export class Replica {
+  readonly intents: Intents;
+  readonly observations: Observations;
+  readonly #options: ReplicaOptions;
+  readonly #kinds: Map<string, Topic['kind']>;
+  #listings = new Map<string, Listing>();
+  /** Ids on which we and Redis may differ. */
+  readonly #unsettled = new Set<string>();
+  readonly #news = new Set<string>();
+  readonly #hinted = new Set<string>();
+  #cursor: string | undefined;
+  /** How far Redis's clock is ahead of our monotonic one. */
+  #offsetMs = 0;
+  #tidiedMs: number;
+
+  constructor(options: ReplicaOptions) {
+    const { topics, clock } = options;
+    const onEntry = (topic: Topic, id: string): void => {
+      // A node that is out of touch will compare everything when it is back.
+      if (this.#cursor) this.#unsettled.add(id);
+      options.onChange(topic);
+    };
+    this.#options = options;
+    this.#kinds = new Map(topics.map(({ name, kind }) => [name, kind]));
+    this.intents = new Intents(topics, options.boot, clock, onEntry);
+    this.observations = new Observations(topics, options, clock, onEntry);
+    this.#tidiedMs = clock.monotonicMs();
+  }
+
+  /** Whether another exchange would get something done. */
+  get busy(): boolean {
+    return !this.#cursor || this.#unsettled.size + this.#hinted.size > 0;
+  }
+
+  /** Takes one of our own decisions, once it is safe on disk. */
+  commit(write: Write): void {
+    this.intents.add(write);
+    if (this.#cursor) this.#news.add(write.id);
+  }
+
+  observe<Value>(topic: ObservationTopic<Value>, key: string, value: Value): void {
+    const changed = this.observations.write(topic, key, value);
+    if (changed && this.#cursor) this.#news.add(changed);
+  }
+
+  /** Another node says that these have changed. Asking for them unseen saves a round trip. */
+  hint(ids: string[]): void {
+    for (const id of ids.slice(0, MAX_NEWS)) if (this.#kindOf(id)) this.#hinted.add(id);
+  }
+
+  /** An exchange failed, and the next may reach another server. */
+  loseTouch(): void {
+    this.#cursor = undefined;
+  }
+
+  expire(): void {
+    this.intents.expire();
+    this.observations.expire();
+    const nowMs = this.#options.clock.monotonicMs();
+    if (nowMs - this.#tidiedMs < TIDY_MS) return;
+    this.#tidiedMs = nowMs;
+    for (const id of this.#listings.keys()) this.#unsettled.add(id);
+  }
+
+  request(): ExchangeRequest {
+    const cursor = this.#cursor;
+    const request: ExchangeRequest = { cursor, writes: [], removals: [], wanted: [], news: [] };
+    const steps = cursor ? this.#settle() : [];
+    const wanted = new Set(cursor ? this.#hinted : []);
+    this.#hinted.clear();
+    let bytes = 0;
+    for (const { id, step, size } of steps.sort((a, b) => a.rank - b.rank)) {
+      if (bytes >= BATCH_BYTES) break;
+      bytes += id.length + size;
+      if (step === 'fetch') wanted.add(id);
+      else if (step === 'remove') request.removals.push(id);
+      else {
+        request.writes.push(this.#outgoing(id));
+        if (this.#news.delete(id) && request.news.length < MAX_NEWS) request.news.push(id);
+      }
+    }
+    return { ...request, wanted: [...wanted] };
+  }
+
+  /** `sentMs` is when the request left. */
+  receive(request: ExchangeRequest, reply: ExchangeReply, sentMs: number): void {
+    // Redis read its clock between our sending and now. Moving the offset only as far as those
+    // bounds demand leaves it as exact as the quickest round trip, and follows a step at once.
+    const least = reply.nowMs - this.#options.clock.monotonicMs();
+    this.#offsetMs = Math.min(Math.max(this.#offsetMs, least), reply.nowMs - sentMs);
+    this.#cursor = reply.cursor;
+    if (reply.cleared > 0) this.#options.onSkip('', 'corrupt');
+    this.#list(reply);
+    request.wanted.forEach((id, index) => this.#take(id, reply.bodies[index] ?? null));
+    this.#settle();
+    // Something changed behind the log's back: an eviction, or a person with redis-cli.
+    if (this.#listings.size !== reply.size) this.loseTouch();
+  }
+
+  #list({ complete, labels }: ExchangeReply): void {
+    const before = this.#listings;
+    if (complete) {
+      this.#listings = new Map();
+      this.#news.clear();
+      for (const id of this.intents.writes.keys()) this.#unsettled.add(id);
+      for (const id of this.observations.ids()) this.#unsettled.add(id);
+    }
+    for (const [id, label] of labels) {
+      const known = before.get(id);
+      const passed = complete && known?.label === label ? known.passed : undefined;
+      if (label) this.#listings.set(id, { label, live: !complete, passed });
+      else this.#listings.delete(id);
+      this.#unsettled.add(id);
+    }
+  }
+
+  #take(id: string, body: string | null): void {
+    const listing = this.#listings.get(id);
+    const label = this.#labelThere(id);
+    if (!listing || !label || listing.passed) return;
+    this.#unsettled.add(id);
+    if (
+      body === null ||
+      Buffer.byteLength(body) > MAX_ENTRY_BYTES ||
+      digestOf(body) !== label.digest
+    ) {
+      // Once it is gone, whoever holds a sound copy sends it again.
+      listing.passed = 'remove';
+      return this.#options.onSkip(id, 'corrupt');
+    }
+    const understood =
+      this.#kindOf(id) === 'intent'
+        ? this.#takeIntent(id, body, listing)
+        : this.observations.take(id, label, body, listing.live);
+    if (understood) return;
+    listing.passed = 'keep';
+    this.#options.onSkip(id, 'unknown');
+  }
+
+  #takeIntent(id: string, body: string, listing: Listing): boolean {
+    const write = this.intents.parse(body);
+    if (write?.id !== id) return false;
+    if (this.intents.add(write)) this.#options.onIntent(write);
+    else listing.passed = 'keep';
+    return true;
+  }
+
+  /** Forgets the ids on which we now agree, and gives the steps for the rest. */
+  #settle(): { id: string; step: Step; size: number; rank: number }[] {
+    const steps = [];
+    for (const id of this.#unsettled) {
+      const there = this.#labelThere(id);
+      const step = this.#review(id, there);
+      if (!step) {
+        this.#unsettled.delete(id);
+        this.#news.delete(id);
+        continue;
+      }
+      const here = this.intents.writes.get(id)?.label ?? this.observations.get(id);
+      const moved = step === 'fetch' ? there : here;
+      const size = step === 'remove' || here?.digest === there?.digest ? 0 : moved!.bytes;
+      // Small entries go first, and of those the intents that never expire: drains. Removals go
+      // last, so that Redis is never without both a write and the one that replaced it.
+      const rank = step === 'remove' ? MAX_ENTRY_BYTES + 1 : moved!.lifeMs === 0 ? -1 : size;
+      steps.push({ id, step, size, rank });
+    }
+    return steps;
+  }
+
+  #review(id: string, there: Label | undefined): Step {
+    const listing = this.#listings.get(id);
+    const kind = this.#kindOf(id);
+    if (listing && !listing.passed && !(there && kind)) {
+      listing.passed = 'keep';
+      this.#options.onSkip(id, 'unknown');
+    }
+    const step =
+      kind === 'intent'
+        ? this.intents.review(id, there)
+        : kind && this.observations.review(id, there, listing?.live ?? false);
+    if (step === 'send' || step === 'remove') return step;
+    if (listing?.passed === 'remove') return 'remove';
+    // The second life lets nodes with slow clocks expire their copies first, and not send them back.
+    if (
+      there &&
+      hasLapsed({ ...there, lifeMs: 2 * there.lifeMs }, this.#options.clock.monotonicMs())
+    ) {
+      return this.intents.writes.has(id) ? undefined : 'remove';
+    }
+    return listing?.passed ? undefined : step;
+  }
+
+  #outgoing(id: string): ExchangeRequest['writes'][number] {
+    const write = this.intents.writes.get(id);
+    if (write) return { id, label: formatLabel(write.label, this.#offsetMs), body: write.body };
+    const entry = this.observations.get(id)!;
+    const held = this.#labelThere(id)?.digest === entry.digest;
+    const body = held ? undefined : JSON.stringify(entry.value);
+    // A value that was read back through its schema may be spelled in another order.
+    if (body) Object.assign(entry, measure(body));
+    return { id, label: formatLabel(entry, this.#offsetMs), body };
+  }
+
+  #labelThere(id: string): Label | undefined {
+    const listing = this.#listings.get(id);
+    return listing && parseLabel(listing.label, this.#offsetMs);
+  }
+
+  #kindOf(id: string): Topic['kind'] | undefined {
+    return this.#kinds.get(parseEntryId(id).topic);
+  }
+}

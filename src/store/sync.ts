@@ -1,0 +1,137 @@
+import { EventEmitter, once } from 'node:events';
+import { setImmediate as nextTurn, setTimeout as pause } from 'node:timers/promises';
+import type { Logger } from 'pino';
+import { messageOf } from '../model/problem.ts';
+import { backoffMs } from '../model/random.ts';
+import type { StoreStatus } from '../model/store.ts';
+import type { Clock } from '../model/time.ts';
+import type { Link } from './redis.ts';
+import type { Replica } from './replica.ts';
+
+/** News can be lost and heartbeats send none, so every node also asks this often. */
+const POLL_MS = 250;
+const FIRST_RETRY_MS = 100;
+const MAX_RETRY_MS = 3000;
+const REFUSED = /WRONGPASS|NOAUTH|NOPERM|invalid password|user executing the script|ACL failure/i;
+
+export interface Sync {
+  state(): Exclude<StoreStatus['redis'], 'none'>;
+  /** There is something to send. */
+  wake(): void;
+  /** Waits for `done`, but not past the limit, and not at all once Redis is known to be away. */
+  waitFor(done: () => boolean, limitMs: number): Promise<void>;
+  /** Waits likewise until we have read what Redis held when this was called. */
+  catchUp(limitMs: number): Promise<void>;
+  stop(): void;
+}
+
+/** Keeps a replica in step with Redis, through any number of connections. */
+export function startSync(replica: Replica, connect: () => Link, clock: Clock, log: Logger): Sync {
+  const events = new EventEmitter().setMaxListeners(0);
+  let state: ReturnType<Sync['state']> | undefined;
+  let link: Link | undefined;
+  let stopped = false;
+  let failures = 0;
+  let woken = false;
+  let interrupt: (() => void) | undefined;
+  const exchanges = { begun: 0, ended: 0 };
+
+  function wake(): void {
+    woken = true;
+    interrupt?.();
+  }
+
+  function rest(): Promise<void> {
+    return new Promise((resolve) => {
+      const timer = setTimeout(resolve, POLL_MS).unref();
+      interrupt = () => resolve(clearTimeout(timer));
+    });
+  }
+
+  async function exchange(link: Link): Promise<void> {
+    woken = false;
+    const number = ++exchanges.begun;
+    const request = replica.request();
+    const sentMs = clock.monotonicMs();
+    replica.receive(request, await link.exchange(request), sentMs);
+    exchanges.ended = number;
+    if (state !== 'connected') log.info('Connected to Redis');
+    state = 'connected';
+    if (request.cursor) failures = 0;
+    events.emit('progress');
+  }
+
+  async function converse(link: Link): Promise<void> {
+    await link.open();
+    // Polling begins meanwhile: a cluster may take news from a member that is slow to answer.
+    link
+      .subscribe((ids) => {
+        replica.hint(ids);
+        wake();
+      })
+      .catch((error: unknown) => {
+        if (!REFUSED.test(messageOf(error))) return;
+        log.warn({ cause: messageOf(error) }, 'Redis refused a subscription; polling for changes');
+      });
+    while (!stopped) {
+      await exchange(link);
+      if (!woken && !replica.busy) await rest();
+      // Everything written in one turn of the event loop travels together.
+      await nextTurn();
+    }
+  }
+
+  function fail(error: unknown): void {
+    // Only the message: ioredis hangs the command, with its arguments, on the error.
+    const cause = messageOf(error);
+    const next = REFUSED.test(cause) ? 'unauthorized' : 'unreachable';
+    if (next !== state && next === 'unauthorized') {
+      log.error(
+        { cause },
+        'Redis refused our user name, password or permissions; carrying on alone',
+      );
+    } else if (next !== state) log.warn({ cause }, 'Redis is unreachable; carrying on alone');
+    state = next;
+    replica.loseTouch();
+    events.emit('progress');
+  }
+
+  async function run(): Promise<void> {
+    while (!stopped) {
+      link = connect();
+      await converse(link).catch((error: unknown) => stopped || fail(error));
+      link.close();
+      const waitMs = backoffMs(failures++, FIRST_RETRY_MS, MAX_RETRY_MS, Math.random);
+      await pause(waitMs, undefined, { ref: false });
+    }
+  }
+
+  async function waitFor(done: () => boolean, limitMs: number): Promise<void> {
+    let late = false;
+    const timer = setTimeout(() => {
+      late = true;
+      events.emit('progress');
+    }, limitMs);
+    wake();
+    while (!late && (state ?? 'connected') === 'connected' && !done()) {
+      await once(events, 'progress');
+    }
+    clearTimeout(timer);
+  }
+
+  void run();
+  return {
+    state: () => state ?? 'unreachable',
+    wake,
+    waitFor,
+    catchUp(limitMs) {
+      const { begun } = exchanges;
+      return waitFor(() => exchanges.ended > begun && !replica.busy, limitMs);
+    },
+    stop() {
+      stopped = true;
+      link?.close();
+      wake();
+    },
+  };
+}
