@@ -15,11 +15,15 @@ export function usesLatency(routing: Routing): boolean {
   return usesDistance(routing) && routing.policy === 'latency-based-with-failover';
 }
 
-export function nearestFirst(
-  config: Regions,
-  regions: RegionIndex[],
-  from: Coordinates,
-): RegionIndex[] {
+export function dependsOnClient(routing: Routing): boolean {
+  return usesDistance(routing) || routing.rules.length > 0;
+}
+
+export function dependsOnLocation(routing: Routing): boolean {
+  return usesDistance(routing) || routing.rules.some(({ match }) => match.kind !== 'network');
+}
+
+function nearestFirst(config: Regions, regions: RegionIndex[], from: Coordinates): RegionIndex[] {
   return regions
     .map((region) => ({ region, km: distanceKm(from, config.regions[region]!.coordinates!) }))
     .sort((one, other) => one.km - other.km || one.region - other.region)

@@ -1,0 +1,77 @@
+import { emptyAtlas, type Atlas } from '../map/atlas.ts';
+import { buildMap } from '../map/build.ts';
+import type { LatencyTable, Measurements } from '../map/figures.ts';
+import { dependsOnLocation } from '../map/order.ts';
+import { checkRules } from '../map/rules.ts';
+import type { Config } from '../model/config.ts';
+import { messageOf, ProblemsError, type Problem } from '../model/problem.ts';
+import { readText } from '../system/files.ts';
+import { threadJob } from '../system/thread.ts';
+import { atlasEntry, readAtlas } from './atlas-file.ts';
+import { cachePath, digestOf, writeEntry, type Entry } from './cache.ts';
+import { loadDatabases } from './databases.ts';
+import { MAX_TABLE_MEGABYTES, parseLatencyTable } from './latency-table.ts';
+import { mapEntry, mapPath, type SourceDigests, type StoredMap } from './map-file.ts';
+import { COUNTRIES_FILE, SUBDIVISIONS_FILE } from './record.ts';
+import { mapFiles, readSource, stampOf } from './sources.ts';
+import { surveyDatabases } from './survey.ts';
+
+export interface CompileJob {
+  config: Config;
+  cacheDirectory: string;
+  measurements: Measurements | undefined;
+  stamp: string;
+  /** Where to note the digests of files with this stamp. */
+  stampFile: string;
+  /** Given where they are known without reading the files. */
+  digests: SourceDigests | undefined;
+  table: LatencyTable | undefined;
+}
+
+type Save = (file: string, entry: Entry<unknown>) => Promise<void>;
+
+async function loadAtlas(job: CompileJob, save: Save): Promise<{ atlas: Atlas; digest?: string }> {
+  if (!job.config.routings.some(dependsOnLocation)) return { atlas: emptyAtlas() };
+  const fileOf = (digest: string): string => cachePath(job.cacheDirectory, 'atlas', digest);
+  const known = job.digests?.databases;
+  const unchanged = known && (await readAtlas(fileOf(known)));
+  if (unchanged) return { atlas: unchanged, digest: known };
+
+  const databases = await loadDatabases(job.config.geoDatabases);
+  const tables = [COUNTRIES_FILE, SUBDIVISIONS_FILE].map(readText);
+  const digest = digestOf(...tables, ...databases.map(({ bytes }) => bytes));
+  const cached = await readAtlas(fileOf(digest));
+  if (cached) return { atlas: cached, digest };
+  const { atlas, cities } = surveyDatabases(databases);
+  await save(fileOf(digest), atlasEntry(atlas, cities));
+  return { atlas, digest };
+}
+
+async function loadTable(job: CompileJob): Promise<{ table?: LatencyTable; digest?: string }> {
+  const file = job.config.latency.tableFile;
+  if (job.table || !file) return { table: job.table, digest: job.digests?.table };
+  const bytes = await readSource(file, MAX_TABLE_MEGABYTES);
+  return { table: parseLatencyTable(job.config, file, bytes), digest: digestOf(bytes) };
+}
+
+await threadJob(async (job: CompileJob): Promise<StoredMap> => {
+  const { config, cacheDirectory, measurements } = job;
+  let unsaved: Problem | undefined;
+  const save: Save = (file, entry) =>
+    writeEntry(file, entry).catch((error: unknown) => {
+      const message = `Cannot write the cache, so every start and reload is slow: ${messageOf(error)}`;
+      unsaved = { file: cacheDirectory, message };
+    });
+
+  const { table, digest: tableDigest } = await loadTable(job);
+  const { atlas, digest } = await loadAtlas(job, save);
+  const digests = { databases: digest, table: tableDigest };
+  if (job.stamp === (await stampOf(mapFiles(config)))) {
+    await save(job.stampFile, { head: digests, sections: [] });
+  }
+  const { errors, warnings } = checkRules(config, atlas);
+  if (errors.length > 0) throw new ProblemsError(errors);
+  const stored = { ...buildMap(config, { atlas, table, measurements }), digests, table, warnings };
+  await save(mapPath(cacheDirectory, config, digests, measurements), mapEntry(stored));
+  return unsaved ? { ...stored, warnings: [...warnings, unsaved] } : stored;
+});

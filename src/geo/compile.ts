@@ -1,0 +1,61 @@
+import { pathToFileURL } from 'node:url';
+import { dependsOnLocation, usesLatency } from '../map/order.ts';
+import type { Measurements } from '../map/figures.ts';
+import type { Config } from '../model/config.ts';
+import { packagePath } from '../system/package.ts';
+import { runInThread } from '../system/thread.ts';
+import { cachePath, digestOf, readEntry, touch } from './cache.ts';
+import type { CompileJob } from './compile-job.ts';
+import { mapPath, readMap, type SourceDigests, type StoredMap } from './map-file.ts';
+import { COUNTRIES_FILE, SUBDIVISIONS_FILE } from './record.ts';
+import { bundledDatabases, mapFiles, stampOf } from './sources.ts';
+
+export interface CompiledMap extends StoredMap {
+  /** Of the databases and the latency table: equal on nodes that have the same data. */
+  geoDigest: string;
+  /** The state of the operator's files before they were read. */
+  stamp: string;
+  /** The cached walk of the databases, absent if no routing depends on location. */
+  atlasFile?: string;
+  measurements?: Measurements;
+}
+
+export interface CompileOptions {
+  config: Config;
+  cacheDirectory: string;
+  measurements?: Measurements;
+  /**
+   * A map of the same configuration, whose databases and table are used in place of the files.
+   * With it, new measurements take effect even while a file on disk is corrupt.
+   */
+  keepFilesOf?: CompiledMap;
+}
+
+/** Gives the cached map if nothing has changed, and otherwise builds it on a thread of its own. */
+export async function compileMap(options: CompileOptions): Promise<CompiledMap> {
+  const { config, cacheDirectory, keepFilesOf } = options;
+  const measured = config.routings.some(usesLatency) && options.measurements?.keys.length;
+  const measurements = measured ? options.measurements : undefined;
+  const located = config.routings.some(dependsOnLocation);
+  const stamp = keepFilesOf?.stamp ?? (await stampOf(mapFiles(config)));
+  const shipped = await stampOf([...bundledDatabases(), COUNTRIES_FILE, SUBDIVISIONS_FILE]);
+  const stampFile = cachePath(cacheDirectory, 'stamp', [stamp, shipped, located]);
+  const digests = keepFilesOf?.digests ?? (await readEntry<SourceDigests>(stampFile))?.head;
+  const atlasOf = ({ databases }: SourceDigests): string | undefined =>
+    databases && cachePath(cacheDirectory, 'atlas', databases);
+
+  let stored: StoredMap | undefined;
+  // A map is only as good as its atlas, which `explain` reads.
+  if (digests && (!located || (await touch(atlasOf(digests)!)))) {
+    stored = await readMap(mapPath(cacheDirectory, config, digests, measurements));
+  }
+  stored ??= await runInThread<StoredMap>(pathToFileURL(packagePath('dist/geo/compile-job.js')), {
+    ...{ config, cacheDirectory, measurements, stamp, stampFile, digests },
+    table: keepFilesOf?.table,
+  } satisfies CompileJob);
+  const geoDigest = digestOf(stored.digests.databases ?? '', stored.digests.table ?? '').slice(
+    0,
+    16,
+  );
+  return { ...stored, geoDigest, stamp, atlasFile: atlasOf(stored.digests), measurements };
+}

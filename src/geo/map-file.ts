@@ -1,0 +1,48 @@
+import type { BuiltMap } from '../map/build.ts';
+import type { ClientMap } from '../map/client-map.ts';
+import type { LatencyTable, Measurements } from '../map/figures.ts';
+import type { Config } from '../model/config.ts';
+import type { Problem } from '../model/problem.ts';
+import { cachePath, readEntry, viewAs, type Entry } from './cache.ts';
+
+/** Digests of the files that a map is made from. Each is absent where the map needs no such file. */
+export interface SourceDigests {
+  databases?: string;
+  table?: string;
+}
+
+export interface StoredMap extends BuiltMap {
+  digests: SourceDigests;
+  table?: LatencyTable;
+  warnings: Problem[];
+}
+
+type Head = Omit<StoredMap, 'map'> & { map: Omit<ClientMap, 'entries' | 'cellLabels'> };
+
+export function mapPath(
+  directory: string,
+  config: Config,
+  digests: SourceDigests,
+  measurements: Measurements | undefined,
+): string {
+  const regions = config.regions.map(({ name, coordinates }) => [name, coordinates]);
+  const routings = config.routings.map(({ policy, regions, failoverOrder, rules }) => [
+    [policy, regions, [...failoverOrder]],
+    rules.map(({ match, regions }) => [match, regions]),
+  ]);
+  const key = [regions, routings, digests.databases, digests.table, measurements?.digest];
+  return cachePath(directory, measurements ? 'measured' : 'map', key);
+}
+
+export function mapEntry(stored: StoredMap): Entry<Head> {
+  const { entries, cellLabels, ...map } = stored.map;
+  return { head: { ...stored, map }, sections: [entries, cellLabels] };
+}
+
+export async function readMap(file: string): Promise<StoredMap | undefined> {
+  const entry = await readEntry<Head>(file);
+  if (!entry) return undefined;
+  const entries = viewAs(Uint32Array, entry.sections[0]!);
+  const cellLabels = viewAs(Uint16Array, entry.sections[1]!);
+  return { ...entry.head, map: { ...entry.head.map, entries, cellLabels } };
+}
