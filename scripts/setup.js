@@ -20,6 +20,7 @@ const TEST_PROGRAMS = {
   openssl: 'openssl',
   curl: 'curl',
   git: 'git',
+  pgrep: 'procps',
   cc: 'build-essential',
 };
 

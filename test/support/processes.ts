@@ -1,0 +1,7 @@
+import { spawnSync } from 'node:child_process';
+
+export function childrenOf(pid: number): number[] {
+  const { stdout, error } = spawnSync('pgrep', ['-P', String(pid)], { encoding: 'utf8' });
+  if (error) throw error;
+  return stdout.split('\n').filter(Boolean).map(Number);
+}
