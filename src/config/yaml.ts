@@ -43,7 +43,7 @@ function meaning(issue: z.core.$ZodIssue, value: unknown, spelling: () => unknow
     return issue.values.find((valid) => String(valid).toLowerCase() === text);
   }
   if (issue.code !== 'invalid_type' || value === undefined || isContainer(value)) return undefined;
-  if (value === null) return { object: {}, record: {}, array: [] }[issue.expected as string];
+  if (value === null) return { object: {}, record: {}, array: [] }[issue.expected];
   if (issue.expected === 'array')
     return issue.path.length > 0 && typeof issue.path.at(-1) === 'string' ? [value] : undefined;
   if (issue.expected === 'string') return spelling();

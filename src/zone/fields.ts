@@ -23,7 +23,7 @@ export interface Field {
 
 const MAX_STRING_BYTES = 255;
 
-export const toTheEnd: Field['end'] = (data, start) => Math.max(start, data.length);
+const toTheEnd: Field['end'] = (data, start) => Math.max(start, data.length);
 
 function integer(bytes: 1 | 2 | 4, mnemonics: Record<string, number> = {}): Field {
   const encode = { 1: uint8, 2: uint16, 4: uint32 }[bytes];
@@ -158,5 +158,100 @@ export function hexGroups(groups: number, digits: number, separator: string): Fi
       return readHex(token, what, parts.map((part) => part.padStart(digits, '0')).join(''));
     },
     end: (_, start) => start + (groups * digits) / 2,
+  };
+}
+
+/** A list of types as a bitmap (RFC 4034, section 4.1.2). */
+export function typeBitmap(readType: (token: Token) => number): Field {
+  return {
+    read(words) {
+      const windows = new Map<number, number[]>();
+      for (const type of words
+        .takeRest()
+        .map(readType)
+        .sort((a, b) => a - b)) {
+        const bits = windows.get(type >> 8) ?? [];
+        while (bits.length <= (type & 255) >> 3) bits.push(0);
+        bits[bits.length - 1]! |= 0x80 >> (type & 7);
+        windows.set(type >> 8, bits);
+      }
+      return [...windows]
+        .map(([window, bits]) => String.fromCharCode(window, bits.length, ...bits))
+        .join('');
+    },
+    end(data, start) {
+      while (start < data.length) start = string.end(data, start + 1);
+      return start;
+    },
+  };
+}
+
+/** Items such as `1:192.0.2.0/24` and `!2:2001:db8::/32` (RFC 3123). */
+export const prefixList: Field = {
+  read: (words) =>
+    words
+      .takeRest()
+      .map((token) => {
+        const [, negated, family, text, length] =
+          /^(!?)([12]):([^/]+)\/(\d+)$/.exec(token.text) ?? [];
+        const bytes = family === '1' ? 4 : 16;
+        if (!(Number(length) <= bytes * 8)) {
+          throw new ZoneMistake(token, `${show(token)} is not a prefix such as 1:192.0.2.0/24`);
+        }
+        const prefix = readAddress(token, bytes, text).replace(/\0+$/, '');
+        return (
+          uint16(Number(family)) +
+          uint8(Number(length)) +
+          uint8((negated ? 128 : 0) | prefix.length) +
+          prefix
+        );
+      })
+      .join(''),
+  end(data, start) {
+    while (start < data.length) start += 4 + (data.charCodeAt(start + 3) % 128);
+    return start;
+  },
+};
+
+const noGateway: Field = {
+  read(words, what) {
+    const token = words.take(what);
+    if (token.text !== '.') throw new ZoneMistake(token, `a ${what} of type 0 is written "."`);
+    return '';
+  },
+  end: (_, start) => start,
+};
+const GATEWAYS = [noGateway, ipv4, ipv6, name];
+
+/** IPSECKEY's gateway type, algorithm and gateway, whose form the type sets (RFC 4025). */
+export const gateway: Field = {
+  read(words, what, scope) {
+    const kind = readInteger(words.take('gateway type'), 'gateway type', GATEWAYS.length - 1);
+    return (
+      uint8(kind) + byte.read(words, 'algorithm', scope) + GATEWAYS[kind]!.read(words, what, scope)
+    );
+  },
+  end: (data, start) => GATEWAYS[data.charCodeAt(start)]?.end(data, start + 2) ?? NaN,
+};
+
+/** Hex digits whose count the byte before them sets, as a digest's type sets its length. */
+export function digest(kind: Field, lengths: Record<number, number>): Field {
+  const fits = (data: Bytes, start: number): boolean => {
+    const length = data.length - start - 1;
+    return length > 0 && length === (lengths[data.charCodeAt(start)] ?? length);
+  };
+  return {
+    read(words, what, scope) {
+      const type = kind.read(words, `${what} type`, scope);
+      const token = words.peek();
+      const data = type + hex.read(words, what, scope);
+      if (fits(data, 0)) return data;
+      const digits = 2 * (lengths[type.charCodeAt(0)] ?? 1);
+      throw new ZoneMistake(
+        token!,
+        `a ${what} of this type has ${digits} hex digits, not ${2 * data.length - 2}`,
+      );
+    },
+    end: (data, start) => (fits(data, start) ? data.length : NaN),
   };
 }

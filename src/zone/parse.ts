@@ -8,7 +8,7 @@ import { addProblem, MAX_PROBLEMS, type Draft } from './draft.ts';
 import { readGenerate } from './generate.ts';
 import { readName, readSeconds, readWrittenName, type Scope } from './text.ts';
 import { readEntries, show, Words, ZoneMistake, type Entry, type Token } from './tokens.ts';
-import { isSigningType, readData, readType } from './types.ts';
+import { isSigningType, readData, readType, typeCode } from './types.ts';
 
 export interface ZoneOptions {
   origin: Name;
@@ -86,6 +86,10 @@ function readRecord(reader: Reader, { tokens, indented }: Entry, scope: FileScop
   if (!indented) scope.owner = readOwner(words.take('name'), tokens, scope);
   const name = scope.owner ?? scope.origin;
   const { ttl, typeToken } = readHead(words);
+  if (indented && typeToken === first && typeCode(first.text) === undefined) {
+    const hint = 'if it is a name, it must start the line';
+    throw new ZoneMistake(first, `unknown record type ${show(first)}; ${hint}`);
+  }
   const type = readType(typeToken);
   if (isSigningType(type)) {
     const remedy =

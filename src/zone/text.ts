@@ -126,3 +126,5 @@ export function readHex(token: Token, what: string, text: string): Bytes {
 export const uint8 = (value: number): Bytes => String.fromCharCode(value);
 export const uint16 = (value: number): Bytes => String.fromCharCode(value >>> 8, value & 255);
 export const uint32 = (value: number): Bytes => uint16(value >>> 16) + uint16(value & 0xffff);
+export const uint16At = (data: Bytes, at: number): number =>
+  data.charCodeAt(at) * 256 + data.charCodeAt(at + 1);
