@@ -11,11 +11,14 @@ export interface ClientOptions {
 /** A node's refusal, or without a `status`, no answer from any. */
 export class SpillwayError extends Error {
   readonly status: number | undefined;
+  /** The request itself is at fault, so trying again would not help. */
+  readonly refused: boolean;
 
   constructor(message: string, status?: number) {
     super(message);
     this.name = 'SpillwayError';
     this.status = status;
+    this.refused = status !== undefined && status < 500 && status !== 429;
   }
 }
 
@@ -110,8 +113,7 @@ export function createTransport(options: ClientOptions): Send {
       try {
         return await attempt(bases[node]!, options, call);
       } catch (error) {
-        const { status = 503 } = error as SpillwayError;
-        if ((status < 500 && status !== 429) || call.signal?.aborted) throw error;
+        if ((error as SpillwayError).refused || call.signal?.aborted) throw error;
         // Calls that fail together move on by one node, not by one each.
         if (current === node) current = (node + 1) % bases.length;
         if (tried >= bases.length || retriesSaved < 1) throw error;

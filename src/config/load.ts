@@ -13,6 +13,7 @@ import { chainFollower, checkPlacement, checkProbeHost, checkTargets } from './p
 import { readRegions } from './regions.ts';
 import { readRuleSets } from './rules.ts';
 import { readCapacity, readSettings, settingsShape } from './settings.ts';
+import { checkTiers } from './tier.ts';
 import { filePath, hostName } from './values.ts';
 import { inFileOrder, YamlSource } from './yaml.ts';
 
@@ -96,6 +97,7 @@ export function loadConfiguration(file: string): LoadedConfiguration {
     entries,
   );
   const settings = readSettings(source, root, [...indexes.keys()]);
+  checkTiers(source, regions, names, [...checks.byKey.values()]);
 
   if (names.length > 0 && zones.length > 0 && source.isSound(['zones'])) {
     const space = new Namespace(zones, names);

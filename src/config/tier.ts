@@ -5,12 +5,13 @@ import {
   formatNetwork,
   parseAddress,
   parseEndpoint,
-  parseNetwork,
 } from '../model/address.ts';
+import type { HealthCheck, Region, SteeredName } from '../model/config.ts';
 import type { ProxySettings, Tier, TierSettings } from '../model/tier.ts';
-import { parseDuration } from '../model/time.ts';
-import { SAFE_PATH } from '../tiers/describe.ts';
+import { SAFE_PATH, tierFaults } from '../tiers/describe.ts';
 import { isHashed, settingFaults } from '../tiers/support.ts';
+import { duration, network, parsed } from './values.ts';
+import type { YamlSource } from './yaml.ts';
 
 const MAX_BACKENDS = 1000;
 const DAY_MS = 86_400_000;
@@ -18,36 +19,16 @@ const DEFAULT_LOAD_BOUND = 1.25;
 
 // Every string below is rebuilt from its parsed parts or held to a few plain characters, so that
 // none can carry a directive into a proxy's configuration.
-function canonical(
-  rewrite: (text: string) => string | undefined,
-  expected: string,
-): z.ZodType<string> {
-  return z.union([z.string(), z.number()], `expected ${expected}`).transform((value, context) => {
-    const text = rewrite(String(value).trim());
-    if (text === undefined) context.addIssue(`expected ${expected}`);
-    return text ?? z.NEVER;
-  });
-}
+const endpoint = parsed((text, refuse) => {
+  const { host = '', port = 0 } = parseEndpoint(text) ?? {};
+  const address = parseAddress(host);
+  if (address) return formatEndpoint({ host: formatAddress(address), port });
+  return refuse('must be an IP address and a port, such as 10.0.0.5:8080 or "[fd00::5]:8080"');
+});
 
-const endpoint = canonical((text) => {
-  const parsed = parseEndpoint(text);
-  const address = parsed && parseAddress(parsed.host);
-  return address && formatEndpoint({ host: formatAddress(address), port: parsed.port });
-}, 'an IP address and port, such as 10.0.0.5:8080 or "[fd00::5]:8080"');
+const span = duration(100, DAY_MS).transform((durationMs) => `${durationMs}ms`);
 
-const network = canonical((text) => {
-  const parsed = parseNetwork(text);
-  return parsed && formatNetwork(parsed);
-}, 'a network, such as 10.0.0.0/8');
-
-const duration = canonical((text) => {
-  const durationMs = Math.round(parseDuration(text) ?? NaN);
-  return durationMs >= 100 && durationMs <= DAY_MS ? `${durationMs}ms` : undefined;
-}, 'a duration from 100ms to 1d');
-
-const path = z
-  .string()
-  .regex(SAFE_PATH, 'expected a path from /, in letters, digits and ._~%:@+=-');
+const path = z.string().regex(SAFE_PATH, 'must start with / and hold only letters, digits and /._~%:@+=-');
 
 function choice<const Word extends string>(...words: Word[]): z.ZodType<Word> {
   return z.string().trim().toLowerCase().pipe(z.enum(words));
@@ -73,31 +54,31 @@ const block = z.strictObject({
   backends: list(backend, MAX_BACKENDS).optional(),
   forward_address: endpoint.optional(),
   forward_listen: endpoint.optional(),
-  forward_sources: list(network, 256).optional(),
+  forward_sources: list(network.transform(formatNetwork), 256).optional(),
   health_paths: list(path, 64).optional(),
   health_listen: endpoint.optional(),
   metrics_listen: endpoint.optional(),
   policy: choice('round_robin', 'least_request', 'ring_hash', 'maglev').optional(),
   hash_header: z
     .string()
-    .regex(/^[a-z][a-z\d-]{0,63}$/i, 'expected a header name')
+    .regex(/^[a-z][a-z\d-]{0,63}$/i, 'must be a header name')
     .toLowerCase()
     .optional(),
   hash_load_bound: z
     .number()
-    .refine((bound) => bound === 0 || (bound >= 1.01 && bound <= 10), 'expected 1.01 to 10, or 0')
+    .refine((bound) => bound === 0 || (bound >= 1.01 && bound <= 10), 'must be from 1.01 to 10, or 0')
     .optional(),
-  slow_start: duration.optional(),
+  slow_start: span.optional(),
   outlier_ejection: z
     .strictObject({
       errors: z.int().min(1).max(1000).default(5),
-      duration: duration.default('30000ms'),
+      duration: span.default('30000ms'),
     })
     .optional(),
   max_connections: z.int().min(1).max(1_000_000).optional(),
   retries: z.int().min(0).max(10).optional(),
   retry_budget: z.number().gt(0).max(1).optional(),
-  timeout: duration.optional(),
+  timeout: span.optional(),
 });
 
 type Block = z.output<typeof block>;
@@ -167,6 +148,14 @@ export const tierSchema = block.transform((given, context): TierSettings => ({
   forwardAddress: given.forward_address ? parseEndpoint(given.forward_address) : undefined,
   proxy: readProxy(given, context),
 }));
+
+/** Reports what is wrong between a tier and the rest of the configuration. */
+export function checkTiers(source: YamlSource, regions: Region[], names: SteeredName[], checks: HealthCheck[]): void {
+  for (const { region, message } of tierFaults({ regions, names, checks })) {
+    const key = Object.keys(source.peek(['regions']) as object).find((name) => name.toLowerCase() === region);
+    source.report(['regions', key ?? region, 'tier'], message);
+  }
+}
 
 /** What a proxy host accepts from the API. */
 export const servedTierSchema: z.ZodType<Tier> = z.object({

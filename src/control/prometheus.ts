@@ -6,6 +6,8 @@ import { messageOf } from '../model/problem.ts';
 
 type Source = NonNullable<CapacitySettings['prometheus']>;
 
+/** As for a pushed report. */
+const MAX_LOAD_RATIO = 100;
 const MAX_QUERY_MS = 10_000;
 const MAX_REPLY_BYTES = 1 << 20;
 /** How soon a reload that adds or changes the source is noticed. */
@@ -112,8 +114,8 @@ async function pull(
       seen.add(region);
       const seconds = stamps.find((stamp) => stamp.region === region)?.value ?? evaluatedAt;
       const sample = Math.floor((seconds * 1000) / source.intervalMs);
-      if (value >= 0 && value < Infinity) reports.set(region, { ratio: value, sample });
-      else faults.add(`the value for ${region} is not a load`);
+      if (value >= 0 && value <= MAX_LOAD_RATIO) reports.set(region, { ratio: value, sample });
+      else faults.add(`the value for ${region} is not a load from 0 to ${MAX_LOAD_RATIO}`);
     }
   }
   return { reports, faults: [...faults] };

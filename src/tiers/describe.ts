@@ -2,10 +2,12 @@ import { formatEndpoint, parseEndpoint } from '../model/address.ts';
 import type { CheckTarget, Config } from '../model/config.ts';
 import type { ProxySettings, Tier } from '../model/tier.ts';
 
+type Layout = Pick<Config, 'regions' | 'names' | 'checks'>;
+
 /** A path that no proxy's syntax gives a meaning to. */
 export const SAFE_PATH = /^\/[\w./~%:@+=-]{0,255}$/;
 
-function targetsOf(config: Config, region: string): CheckTarget[] {
+function targetsOf(config: Layout, region: string): CheckTarget[] {
   const index = config.regions.findIndex(({ name }) => name === region);
   const keys = new Set(
     config.names.flatMap(({ records }) =>
@@ -21,7 +23,7 @@ function probePaths(targets: CheckTarget[]): string[] {
 }
 
 /** Undefined for a region with no `proxy`. */
-export function describeTier(config: Config, region: string): Tier | undefined {
+export function describeTier(config: Layout, region: string): Tier | undefined {
   const settings = config.regions.find(({ name }) => name === region)?.tier?.proxy;
   if (!settings) return undefined;
   return {
@@ -52,7 +54,7 @@ function reachesListener(settings: ProxySettings, address: string): boolean {
   );
 }
 
-function faultsOf(config: Config, { region, settings, peers, probe_paths }: Tier): string[] {
+function faultsOf(config: Layout, { region, settings, peers, probe_paths }: Tier): string[] {
   const faults = probe_paths
     .filter((path) => !SAFE_PATH.test(path))
     .map((path) => `the health check path ${path} has characters that a proxy cannot match safely`);
@@ -76,7 +78,7 @@ function faultsOf(config: Config, { region, settings, peers, probe_paths }: Tier
 }
 
 /** What is wrong between a tier and the rest of the configuration. */
-export function tierFaults(config: Config): { region: string; message: string }[] {
+export function tierFaults(config: Layout): { region: string; message: string }[] {
   return config.regions.flatMap(({ name: region }) => {
     const tier = describeTier(config, region);
     return tier ? faultsOf(config, tier).map((message) => ({ region, message })) : [];

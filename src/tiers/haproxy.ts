@@ -2,13 +2,25 @@ import type { Feed } from '../model/plan.ts';
 import { OperatorError } from '../model/problem.ts';
 import type { ProxySettings, Tier } from '../model/tier.ts';
 import type { Line } from './split.ts';
-import { healthPaths, identifier, indent, NOTICE, PROBE_AGENT, SLOTS, toSlots } from './split.ts';
+import {
+  contentVersion,
+  healthPaths,
+  identifier,
+  indent,
+  NOTICE,
+  PROBE_AGENT,
+  SLOTS,
+  toSlots,
+} from './split.ts';
 
 /** Absolute paths on the proxy's host. */
 export interface HaproxyFiles {
   map: string;
   socket: string;
 }
+
+/** Tells which configuration a running HAProxy has loaded. */
+export const VERSION_VARIABLE = 'proc.spillway_version';
 
 const LOCAL = 'spillway_local';
 const forwardName = (region: string): string => `spillway_to_${identifier(region)}`;
@@ -108,13 +120,12 @@ function balance({ policy, mode, hash_header, hash_load_bound }: ProxySettings):
 function localBackend(settings: ProxySettings): string {
   const { outlier_ejection: outlier, slow_start, max_connections, mode } = settings;
   const options = [
-    'check inter 2s',
+    // An ejected server returns on its second good check, so after one to two intervals.
+    `check inter ${outlier?.duration ?? '2s'} rise 2`,
     slow_start && `slowstart ${slow_start}`,
     max_connections && `maxconn ${max_connections}`,
     outlier && `observe ${mode === 'http' ? 'layer7' : 'layer4'} error-limit ${outlier.errors}`,
-    // Marking a server down starts checks at `fastinter`, and one pass brings it back.
-    outlier && `on-error mark-down rise 1 fastinter ${outlier.duration}`,
-    outlier && `downinter ${outlier.duration} fall 1`,
+    outlier && 'on-error mark-down',
   ];
   return section(`backend ${LOCAL}`, [
     ...balance(settings),
@@ -134,7 +145,10 @@ export function renderHaproxy(tier: Tier, files: HaproxyFiles): string {
     throw new OperatorError(`HAProxy needs a path of letters, digits and ._@+=-: ${unsafe}`);
   const sections = [
     NOTICE,
-    section('global', [`stats socket ${files.socket} mode 600 level admin`]),
+    section('global', [
+      `stats socket ${files.socket} mode 600 level admin`,
+      `set-var ${VERSION_VARIABLE} str(${contentVersion(tier)})`,
+    ]),
     section('defaults', [
       `mode ${mode}`,
       'timeout connect 2s',

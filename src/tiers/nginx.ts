@@ -17,15 +17,19 @@ function balance({ policy, hash_header }: ProxySettings): Line {
   return policy === 'ring_hash' && `hash ${key} consistent;`;
 }
 
+const commonFactor = (a: number, b: number): number => (b === 0 ? a : commonFactor(b, a % b));
+
 function upstreams(settings: ProxySettings, { forward }: Slots): string[] {
   const { errors, duration } = settings.outlier_ejection ?? { errors: 3, duration: '5s' };
   const limits = [
     `max_fails=${errors} fail_timeout=${Math.ceil((parseDuration(duration) ?? 0) / 1000)}s`,
     ...(settings.max_connections ? [`max_conns=${settings.max_connections}`] : []),
   ].join(' ');
+  // A ring has 160 points for each unit of weight, and is built again at every reload.
+  const unit = settings.backends.reduce((factor, { weight }) => commonFactor(factor, weight), 0);
   const servers = (suffix: string): string[] =>
     settings.backends.map(
-      ({ address, weight }) => `server ${address} weight=${weight} ${limits}${suffix};`,
+      ({ address, weight }) => `server ${address} weight=${weight / unit} ${limits}${suffix};`,
     );
   return [
     ...block(`upstream ${LOCAL}`, [

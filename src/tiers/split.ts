@@ -1,5 +1,6 @@
+import { createHash } from 'node:crypto';
 import type { Feed } from '../model/plan.ts';
-import type { Tier } from '../model/tier.ts';
+import type { Tier, VersionedFeed } from '../model/tier.ts';
 
 /** Proxies draw one of this many slots for each request, before any balancing policy applies. */
 export const SLOTS = 10_000;
@@ -11,17 +12,24 @@ export interface Slots {
   shed: number;
 }
 
-/** A share for a region that this tier has no address for is kept. */
-export function toSlots({ peers }: Tier, feed: Feed): Slots {
+/** Hands out slots by rounding the running total, which leaves a drained region no stray slot. */
+function slotDealer(): { take: (share: number) => number; rest: () => number } {
   let fraction = 0;
   let used = 0;
-  // Rounding the running total leaves a drained region no stray slot.
-  const take = (share: number): number => {
-    fraction += share;
-    const before = used;
-    used = Math.min(SLOTS, Math.round(fraction * SLOTS));
-    return used - before;
+  return {
+    take(share) {
+      const before = used;
+      fraction += share;
+      used = Math.min(SLOTS, Math.round(fraction * SLOTS));
+      return used - before;
+    },
+    rest: () => SLOTS - used,
   };
+}
+
+/** A share for a region that this tier has no address for is kept. */
+export function toSlots({ peers }: Tier, feed: Feed): Slots {
+  const { take, rest } = slotDealer();
   const shed = take(feed.shed);
   const forward = peers
     .map((peer) => ({
@@ -29,7 +37,22 @@ export function toSlots({ peers }: Tier, feed: Feed): Slots {
       slots: take(feed.forward.find(({ region }) => region === peer.region)?.share ?? 0),
     }))
     .filter(({ slots }) => slots > 0);
-  return { keep: SLOTS - used, forward, shed };
+  return { keep: rest(), forward, shed };
+}
+
+export function contentVersion(content: unknown): string {
+  return createHash('sha256').update(JSON.stringify(content)).digest('hex').slice(0, 16);
+}
+
+/** Rounds to whole slots first, so that a change too small for a proxy to act on is no change. */
+export function publishFeed(feed: Feed): VersionedFeed {
+  const { take, rest } = slotDealer();
+  const shed = take(feed.shed) / SLOTS;
+  const forward = feed.forward
+    .map(({ region, share }) => ({ region, share: take(share) / SLOTS }))
+    .filter(({ share }) => share > 0);
+  const content = { keep: rest() / SLOTS, forward, shed };
+  return { version: contentVersion(content), ...content };
 }
 
 /** Spells any name in characters that no proxy gives a meaning to. Different names stay different. */

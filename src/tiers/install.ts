@@ -1,0 +1,175 @@
+import { execFile } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
+import { connect } from 'node:net';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { text as readAll } from 'node:stream/consumers';
+import { setTimeout as pause } from 'node:timers/promises';
+import { promisify } from 'node:util';
+import type { Feed } from '../model/plan.ts';
+import { messageOf, OperatorError } from '../model/problem.ts';
+import type { Tier } from '../model/tier.ts';
+import { replaceFile } from '../system/files.ts';
+import { renderHaproxy, renderHaproxyMap, VERSION_VARIABLE } from './haproxy.ts';
+import { renderNginx } from './nginx.ts';
+import { contentVersion } from './split.ts';
+
+/** Where things are on the proxy's host. Paths are absolute. */
+export interface ProxyHost {
+  output: string;
+  /** HAProxy's runtime socket. */
+  socket: string;
+  masterSocket: string;
+  nginxConfig: string;
+}
+
+export interface Wanted {
+  tier: Tier;
+  feed: Feed;
+  shedUntilSeconds: number;
+}
+
+/** Both steps are safe to repeat. `write` throws rather than leave a file that the proxy refuses. */
+export interface Installer {
+  write(wanted: Wanted): Promise<void>;
+  /** Brings the running proxy into line with the files, and says whether that took a reload. */
+  activate(wanted: Wanted): Promise<boolean>;
+}
+
+const COMMAND_TIMEOUT_MS = 10_000;
+const SOCKET_TIMEOUT_MS = 3000;
+const READABLE = 0o644;
+
+async function run(command: string, words: string[]): Promise<void> {
+  // Debian leaves these folders out of an ordinary user's PATH.
+  const env = { ...process.env, PATH: `${process.env.PATH}:/usr/sbin:/sbin` };
+  try {
+    await promisify(execFile)(command, words, { env, timeout: COMMAND_TIMEOUT_MS });
+  } catch (error) {
+    const { stderr, code } = error as { stderr?: string; code?: unknown };
+    if (code === 'ENOENT') throw new OperatorError(`${command} is not installed on this host.`);
+    throw new OperatorError(stderr?.trim() || messageOf(error));
+  }
+}
+
+async function contentOf(file: string): Promise<string | undefined> {
+  return existsSync(file) ? readFile(file, 'utf8') : undefined;
+}
+
+async function withDraft(
+  text: string,
+  check: (draft: string, folder: string) => Promise<void>,
+): Promise<void> {
+  const folder = await mkdtemp(join(tmpdir(), 'spillway-tier-'));
+  try {
+    await writeFile(join(folder, 'draft'), text);
+    await check(join(folder, 'draft'), folder);
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+}
+
+async function askHaproxy(path: string, command: string): Promise<string> {
+  const socket = connect(path).setTimeout(SOCKET_TIMEOUT_MS);
+  socket.on('timeout', () => socket.destroy(new Error(`HAProxy is silent on ${path}`)));
+  return (await readAll(socket.end(`${command}\n`))).trim();
+}
+
+/** Requests see the old map or the new one, never a mixture. */
+async function swapMap(socket: string, file: string, entries: string): Promise<void> {
+  const prepared = await askHaproxy(socket, `prepare map ${file}`);
+  const version = /created: (\d+)/.exec(prepared)?.[1];
+  if (!version) throw new OperatorError(`HAProxy refused the weights: ${prepared}`);
+  for (const command of [
+    `add map @${version} ${file} <<\n${entries}`,
+    `commit map @${version} ${file}`,
+  ]) {
+    const refusal = await askHaproxy(socket, command);
+    if (refusal) throw new OperatorError(`HAProxy refused the weights: ${refusal}`);
+  }
+}
+
+async function runsVersion(socket: string, version: string): Promise<boolean> {
+  return (await askHaproxy(socket, `get var ${VERSION_VARIABLE}`).catch(() => '')).includes(
+    version,
+  );
+}
+
+function haproxyInstaller({ output, socket, masterSocket }: ProxyHost): Installer {
+  const map = `${output}.map`;
+  let reloadedFor: string | undefined;
+  const entriesOf = (wanted: Wanted): string =>
+    renderHaproxyMap(wanted.tier, wanted.feed, wanted.shedUntilSeconds);
+  return {
+    async write(wanted) {
+      const text = renderHaproxy(wanted.tier, { map, socket });
+      // HAProxy reads the map as it starts, so the weights outlive it.
+      if ((await contentOf(map)) !== entriesOf(wanted))
+        await replaceFile(map, entriesOf(wanted), READABLE);
+      if ((await contentOf(output)) === text) return;
+      await withDraft(text, (draft) => run('haproxy', ['-c', '-f', draft]));
+      await replaceFile(output, text, READABLE);
+    },
+    async activate(wanted) {
+      const version = contentVersion(wanted.tier);
+      let current = await runsVersion(socket, version);
+      // A reload that HAProxy could not finish is not asked for again and again.
+      const reload = !current && reloadedFor !== version;
+      if (reload) {
+        await askHaproxy(masterSocket, 'reload');
+        reloadedFor = version;
+        for (let tries = 0; tries < 30 && !current; tries++) {
+          await pause(100);
+          current = await runsVersion(socket, version);
+        }
+      }
+      await swapMap(socket, map, entriesOf(wanted));
+      if (!current) throw new OperatorError(`HAProxy has not loaded ${output}: see its log.`);
+      reloadedFor = undefined;
+      return reload;
+    },
+  };
+}
+
+/** Tests the file by itself. Every path is in the scratch folder: a test creates and chowns them. */
+async function checkNginxDraft(draft: string, folder: string): Promise<void> {
+  const temporary = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map(
+    (kind) => `${kind}_temp_path ${kind};`,
+  );
+  const main = join(folder, 'nginx.conf');
+  await writeFile(
+    main,
+    `pid pid; error_log stderr; events {} http { access_log off; ${temporary.join(' ')} include "${draft}"; }`,
+  );
+  await run('nginx', ['-t', '-q', '-p', folder, '-c', main]);
+}
+
+function nginxInstaller({ output, nginxConfig }: ProxyHost): Installer {
+  let loaded: string | undefined;
+  return {
+    async write({ tier, feed, shedUntilSeconds }) {
+      const text = renderNginx(tier, feed, shedUntilSeconds);
+      const old = await contentOf(output);
+      if (old === text) return;
+      await withDraft(text, checkNginxDraft);
+      await replaceFile(output, text, READABLE);
+      try {
+        // A clash with the rest of the configuration shows only with the file in place.
+        await run('nginx', ['-t', '-q', '-c', nginxConfig]);
+      } catch (error) {
+        await (old === undefined ? rm(output) : replaceFile(output, old, READABLE));
+        throw error;
+      }
+    },
+    async activate() {
+      const text = await contentOf(output);
+      if (text === loaded) return false;
+      await run('nginx', ['-c', nginxConfig, '-s', 'reload']);
+      loaded = text;
+      return true;
+    },
+  };
+}
+
+export const INSTALLERS = { haproxy: haproxyInstaller, nginx: nginxInstaller };
