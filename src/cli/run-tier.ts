@@ -27,11 +27,17 @@ async function fetchTier(client: Client, region: string): Promise<Tier> {
   const { data, error } = servedTierSchema.safeParse(await client.getTier(region));
   if (data) return data;
   const faults = error.issues.map(({ path, message }) => `${path.join('.')}: ${message}`);
-  throw new OperatorError(`This version cannot use the settings that the node sent: ${faults.join('; ')}`);
+  throw new OperatorError(
+    `This version cannot use the settings that the node sent: ${faults.join('; ')}`,
+  );
 }
 
 /** A proxy host may start before Spillway does. A refusal, such as of a wrong token, ends the wait. */
-function awaitFeed(client: Client, region: string, onWait: (reason: string) => void): Promise<void> {
+function awaitFeed(
+  client: Client,
+  region: string,
+  onWait: (reason: string) => void,
+): Promise<void> {
   let waiting = false;
   return new Promise((resolve, reject) => {
     const stop = client.watchFeed(region, {
@@ -48,25 +54,41 @@ function awaitFeed(client: Client, region: string, onWait: (reason: string) => v
 }
 
 async function drive(options: TierOptions): Promise<void> {
-  const token = (options.tokenFile ? readText(options.tokenFile) : process.env.SPILLWAY_API_TOKEN)?.trim();
+  const token = (
+    options.tokenFile ? readText(options.tokenFile) : process.env.SPILLWAY_API_TOKEN
+  )?.trim();
   if (!token) throw new OperatorError('Give a read token with --token-file or SPILLWAY_API_TOKEN.');
   const log = createLog('info');
   const client = createClient({ urls: options.url, token });
-  if (!options.once) await awaitFeed(client, options.region, (reason) => log.warn({ reason }, 'Waiting for Spillway'));
+  if (!options.once)
+    await awaitFeed(client, options.region, (reason) =>
+      log.warn({ reason }, 'Waiting for Spillway'),
+    );
 
   const tier = await fetchTier(client, options.region);
   const { proxy } = tier.settings;
   const output = resolve(options.output);
   const socket = resolve(options.socket ?? `/run/${proxy}/spillway.sock`);
   if (proxy === 'envoy') {
-    const host = { nodeId: hostname(), urls: options.url, token, caFile: resolve(options.envoyCaFile), adminSocket: socket };
+    const host = {
+      nodeId: hostname(),
+      urls: options.url,
+      token,
+      caFile: resolve(options.envoyCaFile),
+      adminSocket: socket,
+    };
     // It holds the token, so only its owner may read it.
     await replaceFile(output, renderEnvoyBootstrap(tier, host), 0o600);
     return console.log(`Wrote ${output}. Envoy follows Spillway by itself from here.`);
   }
 
   const { masterSocket, nginxConfig } = options;
-  const installer = INSTALLERS[proxy]({ output, socket, masterSocket, nginxConfig: resolve(nginxConfig) });
+  const installer = INSTALLERS[proxy]({
+    output,
+    socket,
+    masterSocket,
+    nginxConfig: resolve(nginxConfig),
+  });
   const feed = await client.getFeed(tier.region);
   await installer.write({ tier, feed, shedUntilSeconds: shedDeadline(Date.now()) });
   if (options.once) return console.log(`Wrote ${output}.`);
@@ -74,7 +96,9 @@ async function drive(options: TierOptions): Promise<void> {
   async function fetchForSameProxy(): Promise<Tier> {
     const fetched = await fetchTier(client, tier.region);
     if (fetched.settings.proxy === proxy) return fetched;
-    throw new OperatorError(`The region's proxy is now ${fetched.settings.proxy}, and this one is ${proxy}.`);
+    throw new OperatorError(
+      `The region's proxy is now ${fetched.settings.proxy}, and this one is ${proxy}.`,
+    );
   }
   const stop = followFeed({ tier, fetchTier: fetchForSameProxy, client, installer, log });
   process.once('SIGTERM', stop).once('SIGINT', stop);
@@ -84,7 +108,8 @@ export async function runTier(options: TierOptions): Promise<void> {
   try {
     await drive(options);
   } catch (error) {
-    const expected = error instanceof SpillwayError || (error instanceof Error && 'syscall' in error);
+    const expected =
+      error instanceof SpillwayError || (error instanceof Error && 'syscall' in error);
     throw expected ? new OperatorError(error.message) : error;
   }
 }

@@ -28,18 +28,9 @@ const endpoint = parsed((text, refuse) => {
 
 const span = duration(100, DAY_MS).transform((durationMs) => `${durationMs}ms`);
 
-const path = z.string().regex(SAFE_PATH, 'must start with / and hold only letters, digits and /._~%:@+=-');
-
-function choice<const Word extends string>(...words: Word[]): z.ZodType<Word> {
-  return z.string().trim().toLowerCase().pipe(z.enum(words));
-}
-
-function list<Item>(item: z.ZodType<Item>, most: number): z.ZodType<Item[]> {
-  return z.preprocess(
-    (value) => (Array.isArray(value) ? (value as unknown[]) : [value]),
-    z.array(item).max(most),
-  );
-}
+const path = z
+  .string()
+  .regex(SAFE_PATH, 'must start with / and hold only letters, digits and /._~%:@+=-');
 
 const backend = z.preprocess(
   (value) => (typeof value === 'string' ? { address: value } : value),
@@ -47,18 +38,18 @@ const backend = z.preprocess(
 );
 
 const block = z.strictObject({
-  proxy: choice('haproxy', 'nginx', 'envoy').optional(),
-  mode: choice('http', 'tcp').optional(),
-  listen: list(endpoint, 16).optional(),
+  proxy: z.enum(['haproxy', 'nginx', 'envoy']).optional(),
+  mode: z.enum(['http', 'tcp']).optional(),
+  listen: z.array(endpoint).max(16).optional(),
   tls_certificate: path.optional(),
-  backends: list(backend, MAX_BACKENDS).optional(),
+  backends: z.array(backend).max(MAX_BACKENDS).optional(),
   forward_address: endpoint.optional(),
   forward_listen: endpoint.optional(),
-  forward_sources: list(network.transform(formatNetwork), 256).optional(),
-  health_paths: list(path, 64).optional(),
+  forward_sources: z.array(network.transform(formatNetwork)).max(256).optional(),
+  health_paths: z.array(path).max(64).optional(),
   health_listen: endpoint.optional(),
   metrics_listen: endpoint.optional(),
-  policy: choice('round_robin', 'least_request', 'ring_hash', 'maglev').optional(),
+  policy: z.enum(['round_robin', 'least_request', 'ring_hash', 'maglev']).optional(),
   hash_header: z
     .string()
     .regex(/^[a-z][a-z\d-]{0,63}$/i, 'must be a header name')
@@ -66,7 +57,10 @@ const block = z.strictObject({
     .optional(),
   hash_load_bound: z
     .number()
-    .refine((bound) => bound === 0 || (bound >= 1.01 && bound <= 10), 'must be from 1.01 to 10, or 0')
+    .refine(
+      (bound) => bound === 0 || (bound >= 1.01 && bound <= 10),
+      'must be from 1.01 to 10, or 0',
+    )
     .optional(),
   slow_start: span.optional(),
   outlier_ejection: z
@@ -105,12 +99,12 @@ function fillDefaults(proxy: ProxySettings['proxy'], given: Block): ProxySetting
 
 function checkAddresses(settings: ProxySettings, refuse: Refuse): void {
   for (const key of ['listen', 'backends'] as const) {
-    if (settings[key].length === 0) refuse(key, `a tier with a proxy needs ${key}`);
+    if (settings[key].length === 0) refuse(key, 'is required with a proxy');
   }
   if (settings.forward_listen && settings.forward_sources.length === 0) {
     refuse(
-      'forward_address',
-      "forward_sources must list the networks of the other regions' proxies, so that no client can pose as one",
+      'forward_sources',
+      "must list the networks of the other regions' proxies, so that no client can pose as one",
     );
   }
   const uses: Record<string, (string | undefined)[]> = {
@@ -131,10 +125,11 @@ function checkAddresses(settings: ProxySettings, refuse: Refuse): void {
 
 function readProxy(given: Block, context: z.RefinementCtx): ProxySettings | undefined {
   const refuse: Refuse = (key, message) =>
-    context.addIssue({ code: 'custom', path: key in given ? [key] : [], message });
+    context.addIssue({ code: 'custom', path: [key], message });
   if (!given.proxy) {
-    const key = Object.keys(given).find((name) => name !== 'forward_address');
-    if (key) refuse(key, `${key} needs proxy: haproxy, nginx or envoy`);
+    if (Object.keys(given).some((key) => key !== 'forward_address')) {
+      refuse('proxy', 'is required with these keys: haproxy, nginx or envoy');
+    }
     return undefined;
   }
   const settings = fillDefaults(given.proxy, given);
@@ -150,9 +145,16 @@ export const tierSchema = block.transform((given, context): TierSettings => ({
 }));
 
 /** Reports what is wrong between a tier and the rest of the configuration. */
-export function checkTiers(source: YamlSource, regions: Region[], names: SteeredName[], checks: HealthCheck[]): void {
+export function checkTiers(
+  source: YamlSource,
+  regions: Region[],
+  names: SteeredName[],
+  checks: HealthCheck[],
+): void {
   for (const { region, message } of tierFaults({ regions, names, checks })) {
-    const key = Object.keys(source.peek(['regions']) as object).find((name) => name.toLowerCase() === region);
+    const key = Object.keys(source.peek(['regions']) as object).find(
+      (name) => name.toLowerCase() === region,
+    );
     source.report(['regions', key ?? region, 'tier'], message);
   }
 }

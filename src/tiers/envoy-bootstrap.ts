@@ -79,6 +79,17 @@ function apiCluster(host: EnvoyHost): Message {
   };
 }
 
+function adminCluster(admin: Message): Message {
+  return {
+    name: STATIC_CLUSTERS.admin,
+    type: 'STATIC',
+    load_assignment: {
+      cluster_name: STATIC_CLUSTERS.admin,
+      endpoints: [{ lb_endpoints: [{ endpoint: { address: admin } }] }],
+    },
+  };
+}
+
 export function renderEnvoyBootstrap(tier: Tier, host: EnvoyHost): string {
   const { settings } = tier;
   const admin = { pipe: { path: host.adminSocket, mode: 0o600 } };
@@ -100,14 +111,7 @@ export function renderEnvoyBootstrap(tier: Tier, host: EnvoyHost): string {
       [CLUSTERS.backends, STANDBY],
       circuitBreakers(settings.retry_budget),
     ),
-    {
-      name: STATIC_CLUSTERS.admin,
-      type: 'STATIC',
-      load_assignment: {
-        cluster_name: STATIC_CLUSTERS.admin,
-        endpoints: [{ lb_endpoints: [{ endpoint: { address: admin } }] }],
-      },
-    },
+    ...(settings.metrics_listen ? [adminCluster(admin)] : []),
   ];
   const bootstrap = {
     // A REST source has no setting for headers, so the token travels in each request's body.

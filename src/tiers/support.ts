@@ -18,11 +18,11 @@ export function settingFaults(settings: ProxySettings): SettingFault[] {
   const { proxy, mode, policy } = settings;
 
   for (const key of ['hash_header', 'hash_load_bound'] as const) {
-    refuse(key, settings[key] && !isHashed(settings), `${key} needs policy ring_hash or maglev`);
+    refuse(key, settings[key] && !isHashed(settings), 'needs policy ring_hash or maglev');
   }
   if (mode === 'tcp') {
     for (const key of ['hash_header', 'tls_certificate', 'retry_budget'] as const) {
-      refuse(key, settings[key], `${key} needs mode http`);
+      refuse(key, settings[key], 'needs mode http');
     }
     refuse(
       'health_paths',

@@ -9,7 +9,9 @@ async function startStandIn(status: number, body: unknown = {}) {
   const state = { calls: 0, status, body };
   const server = await startServer((_, response) => {
     state.calls++;
-    response.writeHead(state.status, { 'content-type': 'application/json' }).end(JSON.stringify(state.body));
+    response
+      .writeHead(state.status, { 'content-type': 'application/json' })
+      .end(JSON.stringify(state.body));
   });
   return Object.assign(state, server);
 }
@@ -17,7 +19,11 @@ async function startStandIn(status: number, body: unknown = {}) {
 afterEach(() => void vi.useRealTimers());
 
 test('moves past dead, frozen and unready nodes, and stays with the one that works', async () => {
-  const [frozen, unready, good] = [await startServer(() => {}), await startStandIn(503), await startStandIn(200)];
+  const [frozen, unready, good] = [
+    await startServer(() => {}),
+    await startStandIn(503),
+    await startStandIn(200),
+  ];
   const urls = [`http://${await freeAddress()}`, frozen.url, unready.url, good.url];
   const client = createClient({ urls, token: 't', timeoutMs: 1500 });
   for (let sent = 0; sent < 3; sent++) await client.reportLoad('a', LOAD);
@@ -27,13 +33,21 @@ test('moves past dead, frozen and unready nodes, and stays with the one that wor
 test('does not retry a refusal', async () => {
   const node = await startStandIn(404, { detail: 'There is no such region.' });
   const report = createClient({ urls: [node.url, node.url], token: 't' }).reportLoad('a', LOAD);
-  await expect(report).rejects.toMatchObject({ status: 404, refused: true, message: `${node.url}: There is no such region.` });
+  await expect(report).rejects.toMatchObject({
+    status: 404,
+    refused: true,
+    message: `${node.url}: There is no such region.`,
+  });
   expect(node.calls).toBe(1);
 });
 
 test('holds retries to a budget while every node fails', async () => {
   const node = await startStandIn(500);
-  const client = createClient({ urls: [node.url, node.url, node.url], token: 't', timeoutMs: 30_000 });
+  const client = createClient({
+    urls: [node.url, node.url, node.url],
+    token: 't',
+    timeoutMs: 30_000,
+  });
   await Promise.allSettled(Array.from({ length: 100 }, () => client.reportLoad('a', LOAD)));
   expect(node.calls).toBeGreaterThan(100);
   expect(node.calls).toBeLessThanOrEqual(130);
@@ -45,10 +59,15 @@ test('refuses bad options without quoting a secret', () => {
   expect(() => createClient({ urls: ['http://a'], token: 'x\ny' })).toThrow(/^A token is one line/);
 });
 
-test.each([{}, null, { version: 'v', keep: 0.5, forward: [], shed: 0 }])('%j is not taken for a feed', async (body) => {
-  const node = await startStandIn(200, body);
-  await expect(createClient({ urls: [node.url], token: 't' }).getFeed('a')).rejects.toThrow('not a feed');
-});
+test.each([{}, null, { version: 'v', keep: 0.5, forward: [], shed: 0 }])(
+  '%j is not taken for a feed',
+  async (body) => {
+    const node = await startStandIn(200, body);
+    await expect(createClient({ urls: [node.url], token: 't' }).getFeed('a')).rejects.toThrow(
+      'not a feed',
+    );
+  },
+);
 
 test('a watcher keeps its weights through an outage, but not its shedding', async () => {
   vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'], shouldAdvanceTime: true });

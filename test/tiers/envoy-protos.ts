@@ -18,14 +18,22 @@ const FILES = `config/bootstrap/v3/bootstrap service/discovery/v3/discovery conf
   extensions/transport_sockets/raw_buffer/v3/raw_buffer`;
 
 const root = new protobuf.Root();
-root.resolvePath = (_, file) => FOLDERS.map((folder) => join(folder, file)).find(existsSync) ?? file;
-root.loadSync(FILES.split(/\s+/).map((file) => `envoy/${file}.proto`), { keepCase: true });
+root.resolvePath = (_, file) =>
+  FOLDERS.map((folder) => join(folder, file)).find(existsSync) ?? file;
+root.loadSync(
+  FILES.split(/\s+/).map((file) => `envoy/${file}.proto`),
+  { keepCase: true },
+);
 
 const rulesOf = (field: protobuf.Field): any =>
-  Object.assign({}, ...((field.parsedOptions as any) ?? []).map((option: any) => option['(validate.rules)']));
+  Object.assign(
+    {},
+    ...((field.parsedOptions as any) ?? []).map((option: any) => option['(validate.rules)']),
+  );
 
 function checkBounds(size: number, rules: any, at: string): string[] {
-  const bound = (value: any) => (typeof value === 'object' ? (value.seconds ?? 0) + (value.nanos ?? 0) / 1e9 : value);
+  const bound = (value: any) =>
+    typeof value === 'object' ? (value.seconds ?? 0) + (value.nanos ?? 0) / 1e9 : value;
   const holds: Record<string, (limit: number) => boolean> = {
     gt: (limit) => size > limit,
     gte: (limit) => size >= limit,
@@ -43,19 +51,28 @@ function checkBounds(size: number, rules: any, at: string): string[] {
 
 function checkScalar(type: string, value: any, rules: any, at: string): string[] {
   if (type === 'bool') return typeof value === 'boolean' ? [] : [`${at} is not a boolean`];
-  if (type === 'string') return typeof value === 'string' ? checkBounds(value.length, rules.string, at) : [`${at} is not text`];
-  const fits = type === 'double' ? Number.isFinite(value) : Number.isInteger(value) && value >= 0 && value < 2 ** 32;
+  if (type === 'string')
+    return typeof value === 'string'
+      ? checkBounds(value.length, rules.string, at)
+      : [`${at} is not text`];
+  const fits =
+    type === 'double'
+      ? Number.isFinite(value)
+      : Number.isInteger(value) && value >= 0 && value < 2 ** 32;
   return fits ? checkBounds(value, rules[type], at) : [`${at} is not a ${type}`];
 }
 
 function checkValue(field: protobuf.Field, value: any, rules: any, at: string): string[] {
   const type = field.resolve().resolvedType;
   if (!type) return checkScalar(field.type, value, rules, at);
-  if (type instanceof protobuf.Enum) return value in type.values ? [] : [`${at} is not in ${type.name}`];
+  if (type instanceof protobuf.Enum)
+    return value in type.values ? [] : [`${at} is not in ${type.name}`];
   if (!type.fullName.startsWith('.google.protobuf.')) return checkMessage(type.fullName, value, at);
   if (type.name === 'Struct') return [];
   if (type.name === 'Duration') {
-    return /^\d+(\.\d{1,9})?s$/.test(value) ? checkBounds(parseFloat(value), rules.duration, at) : [`${at} is not a duration`];
+    return /^\d+(\.\d{1,9})?s$/.test(value)
+      ? checkBounds(parseFloat(value), rules.duration, at)
+      : [`${at} is not a duration`];
   }
   if (type.name !== 'Any') return checkScalar(type.fields.value!.type, value, rules, at);
   const { '@type': url, ...fields } = value;
@@ -69,22 +86,30 @@ function checkValue(field: protobuf.Field, value: any, rules: any, at: string): 
 export function checkMessage(name: string, message: any, at = ''): string[] {
   const type = root.lookupType(name);
   if (typeof message !== 'object' || Array.isArray(message)) return [`${at} is not a message`];
-  const faults = Object.keys(message).filter((key) => !type.fields[key]).map((key) => `${at}.${key} is unknown`);
+  const faults = Object.keys(message)
+    .filter((key) => !type.fields[key])
+    .map((key) => `${at}.${key} is unknown`);
   for (const choice of type.oneofsArray) {
     const count = choice.oneof.filter((key) => key in message).length;
-    if (count > 1 || (count === 0 && choice.options?.['(validate.required)'])) faults.push(`${at} needs one ${choice.name}`);
+    if (count > 1 || (count === 0 && choice.options?.['(validate.required)']))
+      faults.push(`${at} needs one ${choice.name}`);
   }
   for (const field of type.fieldsArray) {
     const [value, rules, here] = [message[field.name], rulesOf(field), `${at}.${field.name}`];
     if (value === undefined) {
-      const required = Object.values<any>(rules).some((rule) => rule.required || rule.min_len || rule.min_items);
-      if (required && !field.partOf && !rules.string?.ignore_empty) faults.push(`${here} is required`);
+      const required = Object.values<any>(rules).some(
+        (rule) => rule.required || rule.min_len || rule.min_items,
+      );
+      if (required && !field.partOf && !rules.string?.ignore_empty)
+        faults.push(`${here} is required`);
     } else if (field.options?.deprecated) faults.push(`${here} is deprecated`);
     else if (!field.repeated) faults.push(...checkValue(field, value, rules, here));
     else if (!Array.isArray(value)) faults.push(`${here} is not a list`);
     else {
       faults.push(...checkBounds(value.length, rules.repeated, here));
-      faults.push(...value.flatMap((item) => checkValue(field, item, rules.repeated?.items ?? {}, here)));
+      faults.push(
+        ...value.flatMap((item) => checkValue(field, item, rules.repeated?.items ?? {}, here)),
+      );
     }
   }
   return faults;

@@ -1,6 +1,11 @@
 import { expect, test } from 'vitest';
 import { renderEnvoyBootstrap } from '../../src/tiers/envoy-bootstrap.ts';
-import { CLUSTER_TYPE, ENDPOINTS_TYPE, renderEnvoyClusters, renderEnvoyEndpoints } from '../../src/tiers/envoy-clusters.ts';
+import {
+  CLUSTER_TYPE,
+  ENDPOINTS_TYPE,
+  renderEnvoyClusters,
+  renderEnvoyEndpoints,
+} from '../../src/tiers/envoy-clusters.ts';
 import { checkMessage } from './envoy-protos.ts';
 import { KEEP, makeTier } from './support.ts';
 
@@ -27,8 +32,18 @@ const envoy = (keys: object = {}) =>
     { peers: [{ region: 'far', address: '10.1.0.9:8081' }], probe_paths: ['/', '/healthz'] },
   );
 
-const LIMITS = { outlier_ejection: { duration: '1500ms' }, max_connections: 50, health_listen: '0.0.0.0:81', metrics_listen: '0.0.0.0:82' };
-const HTTP = { ...LIMITS, retry_budget: 0.2, tls_certificate: '/etc/site.pem', health_paths: '/ping' };
+const LIMITS = {
+  outlier_ejection: { duration: '1500ms' },
+  max_connections: 50,
+  health_listen: '0.0.0.0:81',
+  metrics_listen: '0.0.0.0:82',
+};
+const HTTP = {
+  ...LIMITS,
+  retry_budget: 0.2,
+  tls_certificate: '/etc/site.pem',
+  health_paths: '/ping',
+};
 
 test.each([
   {},
@@ -51,7 +66,9 @@ test.each([
   ]).toEqual([]);
 
   const defined = [...clusters, ...bootstrap.static_resources.clusters].map(({ name }) => name);
-  const named = [...text.matchAll(/"(?:cluster|clusters|cluster_names)": (\[[^\]]*\]|"spillway_\w+")/g)];
+  const named = [
+    ...text.matchAll(/"(?:cluster|clusters|cluster_names)": (\[[\s\w",]*\]|"spillway_\w+")/g),
+  ];
   expect(new Set(named.flatMap((match) => JSON.parse(match[1]!)))).toEqual(new Set(defined));
 });
 
@@ -64,7 +81,7 @@ test('the check against the protos finds faults', () => {
     max_requests_per_connection: 1,
     round_robin_lb_config: {},
     maglev_lb_config: {},
-    health_checks: [{ ...{ timeout: '1s', interval: '1s' }, unhealthy_threshold: 1 }],
+    health_checks: [{ timeout: '1s', interval: '1s', unhealthy_threshold: 1 }],
     outlier_detection: { max_ejection_percent: 101 },
   });
   expect(faults.sort()).toEqual([
@@ -83,16 +100,27 @@ test('the check against the protos finds faults', () => {
 
 test('the fractions are round-robin weights under a hash policy, and only shedding goes stale', () => {
   const tier = envoy({ policy: 'maglev' });
-  expect(renderEnvoyClusters(tier).map(({ lb_policy }) => lb_policy)).toEqual(['ROUND_ROBIN', 'ROUND_ROBIN', 'MAGLEV']);
+  expect(renderEnvoyClusters(tier).map(({ lb_policy }) => lb_policy)).toEqual([
+    'ROUND_ROBIN',
+    'ROUND_ROBIN',
+    'MAGLEV',
+  ]);
   const weights = ({ endpoints }: any) =>
-    endpoints[0].lb_endpoints.map(({ endpoint: { address }, load_balancing_weight }: any) => `${address.pipe?.path ?? address.socket_address.address} ${load_balancing_weight}`);
+    endpoints[0].lb_endpoints.map(
+      ({ endpoint: { address }, load_balancing_weight }: any) =>
+        `${address.pipe?.path ?? address.socket_address.address} ${load_balancing_weight}`,
+    );
   const assignments = json(renderEnvoyEndpoints(tier, FEED));
   expect(assignments.map(weights)).toEqual([
     ['@spillway-keep-home 5000', '10.1.0.9 3000', '@spillway-shed-home 2000'],
     ['@spillway-keep-home 7000', '10.1.0.9 3000'],
     ['10.0.0.1 100', 'fd00::2 7'],
   ]);
-  expect(assignments.map(({ policy }: any) => policy.endpoint_stale_after)).toEqual(['25s', undefined, undefined]);
+  expect(assignments.map(({ policy }: any) => policy.endpoint_stale_after)).toEqual([
+    '25s',
+    undefined,
+    undefined,
+  ]);
   expect(weights(renderEnvoyEndpoints(tier, KEEP)[0])).toEqual([]);
 });
 
@@ -100,12 +128,22 @@ test('forwarded traffic and health checks lead only to local backends', () => {
   const { listeners, clusters } = JSON.parse(renderEnvoyBootstrap(envoy(), HOST)).static_resources;
   const named = (list: any[], name: string) => list.find((item) => item.name === name);
   const routes = (name: string) =>
-    named(listeners, name).filter_chains[0].filters[0].typed_config.route_config.virtual_hosts[0].routes.map(
+    named(
+      listeners,
+      name,
+    ).filter_chains[0].filters[0].typed_config.route_config.virtual_hosts[0].routes.map(
       ({ match, route }: any) => `${match.path ?? '*'} ${route.cluster}`,
     );
-  expect(routes('spillway_public_0')).toEqual(['/healthz spillway_local', '/ spillway_local', '* spillway_public']);
+  expect(routes('spillway_public_0')).toEqual([
+    '/healthz spillway_local',
+    '/ spillway_local',
+    '* spillway_public',
+  ]);
   expect(routes('spillway_forwarded')).toEqual(['* spillway_local']);
-  expect(named(clusters, 'spillway_local').cluster_type.typed_config.clusters).toEqual(['spillway_backends', 'spillway_standby']);
+  expect(named(clusters, 'spillway_local').cluster_type.typed_config.clusters).toEqual([
+    'spillway_backends',
+    'spillway_standby',
+  ]);
 });
 
 test('URLs that Envoy cannot use are refused', () => {

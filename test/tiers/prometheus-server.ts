@@ -6,8 +6,14 @@ import { freeAddress } from './support.ts';
 
 /** A real Prometheus. `targets` maps each address to the labels that its series get. */
 export async function startPrometheus(targets: Record<string, object>, interval: string) {
-  const static_configs = Object.entries(targets).map(([address, labels]) => ({ targets: [address], labels }));
-  const config = { global: { scrape_interval: interval }, scrape_configs: [{ job_name: 'tiers', static_configs }] };
+  const static_configs = Object.entries(targets).map(([address, labels]) => ({
+    targets: [address],
+    labels,
+  }));
+  const config = {
+    global: { scrape_interval: interval },
+    scrape_configs: [{ job_name: 'tiers', static_configs }],
+  };
   const folder = makeFolder({ 'prometheus.yml': JSON.stringify(config) });
   const address = await freeAddress();
   const program = startProgram('prometheus', [
@@ -18,7 +24,8 @@ export async function startPrometheus(targets: Record<string, object>, interval:
   ]);
   const url = `http://${address}`;
   const query = async (text: string): Promise<{ metric: any; value: [number, string] }[]> =>
-    ((await (await fetch(`${url}/api/v1/query?query=${encodeURIComponent(text)}`)).json()) as any).data.result;
+    ((await (await fetch(`${url}/api/v1/query?query=${encodeURIComponent(text)}`)).json()) as any)
+      .data.result;
   await eventually(async () => (await query('up == 1')).length === static_configs.length, 50_000);
   return { ...program, url, query };
 }

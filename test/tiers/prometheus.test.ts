@@ -32,18 +32,28 @@ unchanging{region="good"} 0.9 ${stamp}
 function startPull(query: string, url = prometheusUrl, bearerToken?: string) {
   const reports: [string, LoadReport][] = [];
   const lines: string[] = [];
-  const config = { regions: REGIONS.map((name) => ({ name })), capacity: { prometheus: { url, query, intervalMs: 100, bearerToken } } } as Config;
+  const config = {
+    regions: REGIONS.map((name) => ({ name })),
+    capacity: { prometheus: { url, query, intervalMs: 100, bearerToken } },
+  } as Config;
   const log = pino({}, { write: (line) => lines.push(line) });
-  const puller = pullLoad({ config: () => config, report: (...report) => reports.push(report), log });
+  const puller = pullLoad({
+    config: () => config,
+    report: (...report) => reports.push(report),
+    log,
+  });
   onCleanUp(puller.stop);
-  const rounds = (count: number) => eventually(() => puller.statistics().queries > count).finally(puller.stop);
+  const rounds = (count: number) =>
+    eventually(() => puller.statistics().queries > count).finally(puller.stop);
   return { ...puller, config, reports, lines, rounds };
 }
 
 test('only a real load becomes a report', async () => {
   const pull = startPull('load # a comment');
   await eventually(() => pull.reports.length >= 4).finally(pull.stop);
-  expect(new Set(pull.reports.map(([region, { ratio }]) => `${region} ${ratio}`))).toEqual(new Set(['good 0.75', 'idle 0']));
+  expect(new Set(pull.reports.map(([region, { ratio }]) => `${region} ${ratio}`))).toEqual(
+    new Set(['good 0.75', 'idle 0']),
+  );
   expect(pull.lines).toHaveLength(1);
   expect(pull.lines[0]).toContain('twice has several series');
 });
@@ -73,7 +83,10 @@ test('an oversized reply is a failure, and credentials are sent but not logged',
     seen.add(request.headers.authorization);
     response.end(Buffer.alloc(2 << 20));
   });
-  for (const pull of [startPull('load', url.replace('//', '//me:hunter%402@')), startPull('load', url, 'hunter3')]) {
+  for (const pull of [
+    startPull('load', url.replace('//', '//me:hunter%402@')),
+    startPull('load', url, 'hunter3'),
+  ]) {
     await eventually(() => pull.statistics().failures > 0).finally(pull.stop);
     expect(pull.lines).toEqual([expect.stringContaining('over 1 MiB')]);
     expect(pull.lines[0]).not.toContain('hunter');
@@ -87,5 +100,8 @@ test('a dead Prometheus is a failure until a reload names a live one', async () 
   expect(pull.reports).toEqual([]);
   pull.config.capacity.prometheus!.url = prometheusUrl;
   await eventually(() => pull.reports.length === 1);
-  expect(pull.lines).toEqual([expect.stringContaining('ECONNREFUSED'), expect.stringContaining('whole again')]);
+  expect(pull.lines).toEqual([
+    expect.stringContaining('ECONNREFUSED'),
+    expect.stringContaining('whole again'),
+  ]);
 });

@@ -7,7 +7,18 @@ import { describe, expect, test } from 'vitest';
 import { makeFolder } from '../support/folder.ts';
 import { runProgram } from '../support/program.ts';
 import { eventually } from '../support/wait.ts';
-import { call, forwardAll, freeAddress, KEEP, makeRegion, makeTier, startBackend, startProxy, startServer, tally } from './support.ts';
+import {
+  call,
+  forwardAll,
+  freeAddress,
+  KEEP,
+  makeRegion,
+  makeTier,
+  startBackend,
+  startProxy,
+  startServer,
+  tally,
+} from './support.ts';
 
 const KINDS = [
   { proxy: 'haproxy', mode: 'http', shed: '503' },
@@ -20,7 +31,10 @@ const SHED_ALL = { keep: 0, forward: [], shed: 1 };
 async function startPair(proxy: string, keys: object, feed = forwardAll('far'), farProxy = proxy) {
   const home = await makeRegion('home', proxy, keys);
   const far = await makeRegion('far', farProxy, keys);
-  const farServer = await startProxy(makeTier(far.block, { peers: [home.peer] }), forwardAll('home'));
+  const farServer = await startProxy(
+    makeTier(far.block, { peers: [home.peer] }),
+    forwardAll('home'),
+  );
   const probe_paths = 'mode' in keys && keys.mode === 'tcp' ? [] : ['/', '/healthz'];
   const server = await startProxy(makeTier(home.block, { peers: [far.peer], probe_paths }), feed);
   return { home, far, server, farServer };
@@ -29,19 +43,20 @@ async function startPair(proxy: string, keys: object, feed = forwardAll('far'), 
 describe.each(KINDS)('$proxy in $mode mode', ({ proxy, mode, shed }) => {
   const plainRing = proxy === 'nginx' ? { hash_load_bound: 0 } : {};
 
-  test.each([{ policy: 'round_robin' }, { policy: 'least_request' }, { policy: 'ring_hash', ...plainRing }])(
-    'holds the fractions under $policy, though all traffic has one key',
-    async (keys) => {
-      const feed = { keep: 0.5, forward: [{ region: 'far', share: 0.3 }], shed: 0.2 };
-      const { home } = await startPair(proxy, { mode, ...keys }, feed);
-      const totals = await tally(home.listen, 600);
-      expect(Object.keys(totals).sort()).toEqual([shed, 'far', 'home'].sort());
-      // Five standard deviations.
-      expect(Math.abs(totals.home! - 300)).toBeLessThan(62);
-      expect(Math.abs(totals.far! - 180)).toBeLessThan(57);
-      expect(Math.abs(totals[shed]! - 120)).toBeLessThan(50);
-    },
-  );
+  test.each([
+    { policy: 'round_robin' },
+    { policy: 'least_request' },
+    { policy: 'ring_hash', ...plainRing },
+  ])('holds the fractions under $policy, though all traffic has one key', async (keys) => {
+    const feed = { keep: 0.5, forward: [{ region: 'far', share: 0.3 }], shed: 0.2 };
+    const { home } = await startPair(proxy, { mode, ...keys }, feed);
+    const totals = await tally(home.listen, 600);
+    expect(Object.keys(totals).sort()).toEqual([shed, 'far', 'home'].sort());
+    // Five standard deviations.
+    expect(Math.abs(totals.home! - 300)).toBeLessThan(62);
+    expect(Math.abs(totals.far! - 180)).toBeLessThan(57);
+    expect(Math.abs(totals[shed]! - 120)).toBeLessThan(50);
+  });
 
   test('forwards once between regions that forward to each other, and keeps if the peer dies', async () => {
     const { home, far, farServer } = await startPair(proxy, { mode });
@@ -69,7 +84,12 @@ describe.each(KINDS)('$proxy in $mode mode', ({ proxy, mode, shed }) => {
 
   test('gives a client the same backend whether or not it was forwarded', async () => {
     const backends = await Promise.all(['a', 'b', 'c'].map(startBackend));
-    const keys = { mode, policy: 'ring_hash', hash_load_bound: 0, backends: backends.map(({ address }) => address) };
+    const keys = {
+      mode,
+      policy: 'ring_hash',
+      hash_load_bound: 0,
+      backends: backends.map(({ address }) => address),
+    };
     const { home, far } = await startPair(proxy, keys);
     const picks = new Set<string>();
     for (let host = 2; host < 30; host++) {
@@ -82,7 +102,10 @@ describe.each(KINDS)('$proxy in $mode mode', ({ proxy, mode, shed }) => {
 
   test('weighs backends, and retries past a dead one', async () => {
     const [heavy, light] = [await startBackend('heavy'), await startBackend('light')];
-    const backends = [{ address: heavy.address, weight: 3 }, { address: light.address, weight: 1 }];
+    const backends = [
+      { address: heavy.address, weight: 3 },
+      { address: light.address, weight: 1 },
+    ];
     const home = await makeRegion('home', proxy, { mode, backends });
     await startProxy(makeTier(home.block));
     expect(Math.abs((await tally(home.listen, 80)).heavy! - 60)).toBeLessThan(3);
@@ -97,14 +120,27 @@ describe.each(['haproxy', 'nginx'])('%s and HTTP', (proxy) => {
     const { home, far } = await startPair(proxy, { health_paths: '/a.b' }, undefined, other);
     const ask = (path: string, headers = {}) => call(home.listen, { path, headers });
     const probe = { 'user-agent': 'spillway/1.0 (vantage=a,b)' };
-    expect([await ask('/healthz'), await ask('/a.b?x=1'), await ask('/', probe)]).toEqual(['home', 'home', 'home']);
-    for (const path of ['/', '/axb', '/healthz/more', '/x/../healthz']) expect(await ask(path)).toBe('far');
+    expect([await ask('/healthz'), await ask('/a.b?x=1'), await ask('/', probe)]).toEqual([
+      'home',
+      'home',
+      'home',
+    ]);
+    for (const path of ['/', '/axb', '/healthz/more', '/x/../healthz'])
+      expect(await ask(path)).toBe('far');
     expect(await ask('/page', probe)).toBe('far');
 
-    const headers = { host: 'www.example.com', 'x-forwarded-for': '10.9.9.9', 'x-forwarded-proto': 'https' };
+    const headers = {
+      host: 'www.example.com',
+      'x-forwarded-for': '10.9.9.9',
+      'x-forwarded-proto': 'https',
+    };
     await call(home.listen, { method: 'POST', headers, localAddress: '127.0.0.7' }, 'an order');
     expect(far.backend.body).toBe('an order');
-    expect(far.backend.headers).toMatchObject({ host: 'www.example.com', 'x-forwarded-for': '127.0.0.7', 'x-forwarded-proto': 'http' });
+    expect(far.backend.headers).toMatchObject({
+      host: 'www.example.com',
+      'x-forwarded-for': '127.0.0.7',
+      'x-forwarded-proto': 'http',
+    });
 
     far.backend.status = 500;
     expect(await tally(home.listen, 10)).toEqual({ 500: 10 });
@@ -112,7 +148,10 @@ describe.each(['haproxy', 'nginx'])('%s and HTTP', (proxy) => {
 
   test('ejects a backend that keeps failing', async () => {
     const [good, bad] = [await startBackend('good'), await startBackend('bad')];
-    const home = await makeRegion('home', proxy, { backends: [good.address, bad.address], outlier_ejection: { errors: 3, duration: '5m' } });
+    const home = await makeRegion('home', proxy, {
+      backends: [good.address, bad.address],
+      outlier_ejection: { errors: 3, duration: '5m' },
+    });
     await startProxy(makeTier(home.block));
     bad.status = 503;
     await tally(home.listen, 30);
@@ -126,7 +165,10 @@ describe.each(['haproxy', 'nginx'])('%s and HTTP', (proxy) => {
     const held: ServerResponse[] = [];
     const slow = await startServer((_, response) => held.push(response));
     const quick = await startBackend('quick');
-    const home = await makeRegion('home', proxy, { backends: [slow.address, quick.address], max_connections: 2 });
+    const home = await makeRegion('home', proxy, {
+      backends: [slow.address, quick.address],
+      max_connections: 2,
+    });
     await startProxy(makeTier(home.block));
     for (let sent = 1; sent <= 12; sent++) {
       void call(home.listen);
@@ -137,7 +179,8 @@ describe.each(['haproxy', 'nginx'])('%s and HTTP', (proxy) => {
 
   test('terminates TLS', async () => {
     const pem = join(makeFolder(), 'site.pem');
-    const words = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=www.example.com -keyout -';
+    const words =
+      'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=www.example.com -keyout -';
     writeFileSync(pem, (await runProgram('openssl', words.split(' '))).stdout);
     const home = await makeRegion('home', proxy, { tls_certificate: pem });
     await startProxy(makeTier(home.block));
@@ -152,14 +195,19 @@ describe.each(['haproxy', 'nginx'])('%s and HTTP', (proxy) => {
     const { installer, paths } = await startProxy(makeTier(home.block));
     const before = readFileSync(paths.output, 'utf8');
     const tier = makeTier({ ...home.block, tls_certificate: join(makeFolder(), 'missing.pem') });
-    await expect(installer.write({ tier, feed: KEEP, shedUntilSeconds: 0 })).rejects.toThrow('missing.pem');
+    await expect(installer.write({ tier, feed: KEEP, shedUntilSeconds: 0 })).rejects.toThrow(
+      'missing.pem',
+    );
     expect(readFileSync(paths.output, 'utf8')).toBe(before);
   });
 
   test('treats any region name as text', async () => {
     const region = 'x"; }\n  return 200 $host; # Ü';
     const [home, far] = [await makeRegion('home', proxy), await startBackend('far')];
-    await startProxy(makeTier(home.block, { region, peers: [{ region, address: far.address }] }), forwardAll(region));
+    await startProxy(
+      makeTier(home.block, { region, peers: [{ region, address: far.address }] }),
+      forwardAll(region),
+    );
     expect(await call(home.listen)).toBe('far');
   });
 });
@@ -177,7 +225,11 @@ test('HAProxy takes weights without a reload, and has them after a restart', asy
 test('HAProxy bounds the load that one key puts on a backend', async () => {
   const held: number[] = [];
   const backends = await Promise.all([0, 1, 2].map((index) => startServer(() => held.push(index))));
-  const home = await makeRegion('home', 'haproxy', { policy: 'ring_hash', hash_header: 'X-User', backends: backends.map(({ address }) => address) });
+  const home = await makeRegion('home', 'haproxy', {
+    policy: 'ring_hash',
+    hash_header: 'X-User',
+    backends: backends.map(({ address }) => address),
+  });
   await startProxy(makeTier(home.block));
   for (let sent = 0; sent < 24; sent++) void call(home.listen, { headers: { 'x-user': 'hot' } });
   await eventually(() => held.length === 24);
@@ -188,9 +240,14 @@ test('nginx gets its old file back when the new one clashes with the rest', asyn
   const [home, taken] = [await makeRegion('home', 'nginx'), await freeAddress()];
   const { installer, paths } = await startProxy(makeTier(home.block));
   const main = readFileSync(paths.nginxConfig, 'utf8');
-  writeFileSync(paths.nginxConfig, main.replace('include', `server { listen ${taken} default_server; } include`));
+  writeFileSync(
+    paths.nginxConfig,
+    main.replace('include', `server { listen ${taken} default_server; } include`),
+  );
   const before = readFileSync(paths.output, 'utf8');
   const tier = makeTier({ ...home.block, listen: taken });
-  await expect(installer.write({ tier, feed: KEEP, shedUntilSeconds: 0 })).rejects.toThrow('duplicate default server');
+  await expect(installer.write({ tier, feed: KEEP, shedUntilSeconds: 0 })).rejects.toThrow(
+    'duplicate default server',
+  );
   expect(readFileSync(paths.output, 'utf8')).toBe(before);
 });

@@ -11,7 +11,11 @@ import { makeTier } from './support.ts';
 const BASE = { proxy: 'haproxy', listen: '0.0.0.0:80', backends: ['10.0.0.1:8080'] };
 const FAR = { ...BASE, forward_address: '10.1.0.9:8081', forward_sources: '10.0.0.0/8' };
 
-function load(tier: object, endpoint = 'http://127.0.0.1:81/healthz', far: object = { forward_address: '10.1.0.9:8081' }) {
+function load(
+  tier: object,
+  endpoint = 'http://127.0.0.1:81/healthz',
+  far: object = { forward_address: '10.1.0.9:8081' },
+) {
   return loadConfiguration(
     writeConfig(`regions:
   us-west-2: { tier: ${JSON.stringify(tier)} }
@@ -27,9 +31,17 @@ dns_records:
 }
 
 test('a tier reaches its proxy host unchanged, with its peers and health paths', () => {
-  const tier = describeTier(load({ ...FAR, proxy: 'HAProxy', policy: 'Ring_Hash', slow_start: 30, outlier_ejection: {} }), 'us-west-2');
+  const tier = describeTier(
+    load({ ...FAR, proxy: 'HAProxy', policy: 'Ring_Hash', slow_start: 30, outlier_ejection: {} }),
+    'us-west-2',
+  );
   expect(tier).toMatchObject({
-    settings: { proxy: 'haproxy', slow_start: '30000ms', hash_load_bound: 1.25, forward_listen: '10.1.0.9:8081' },
+    settings: {
+      proxy: 'haproxy',
+      slow_start: '30000ms',
+      hash_load_bound: 1.25,
+      forward_listen: '10.1.0.9:8081',
+    },
     peers: [{ region: 'eu-central-1', address: '10.1.0.9:8081' }],
     probe_paths: ['/healthz'],
   });
@@ -46,8 +58,8 @@ test.each([
   [{ proxy: 'envoy', policy: 'maglev', slow_start: '5s' }, 'envoy cannot express slow_start'],
   [{ mode: 'tcp', health_paths: '/a' }, 'use health_listen'],
   [{ hash_header: 'x-user' }, 'needs policy ring_hash'],
-  [{ proxy: undefined }, 'listen needs proxy'],
-  [{ backends: [] }, 'needs backends'],
+  [{ proxy: undefined }, 'proxy is required'],
+  [{ backends: [] }, 'backends is required'],
   [{ backends: 'app.internal:80' }, 'must be an IP address and a port'],
   [{ forward_address: '10.0.0.9:81' }, 'forward_sources must list'],
   [{ ...FAR, forward_listen: '0.0.0.0:80' }, 'already in listen'],
@@ -57,7 +69,9 @@ test.each([
   [{ policy: 'ring_hash', hash_header: 'x)\nbind :1' }, 'must be a header name'],
   [{ polcy: 'maglev' }, 'policy'],
 ])('%j is refused', (keys, message) => {
-  expect(() => load({ ...BASE, ...keys })).toThrow(new RegExp(`spillway.yaml:4:\\d+: .*${message}`));
+  expect(() => load({ ...BASE, ...keys })).toThrow(
+    new RegExp(`spillway.yaml:4:\\d+: .*${message}`),
+  );
 });
 
 test('a tier must fit its health checks and its peers', () => {
@@ -65,7 +79,12 @@ test('a tier must fit its health checks and its peers', () => {
   expect(() => load(tcp, 'http://127.0.0.1/healthz')).toThrow('aim it at health_listen');
   expect(() => load(BASE, 'http://127.0.0.1/a;b')).toThrow('cannot match safely');
   expect(() => load(tcp, undefined, FAR)).toThrow('mode tcp cannot forward to eu-central-1');
-  const looped = { ...FAR, forward_address: '10.1.0.9:80', forward_listen: '10.1.0.9:81', listen: '10.1.0.9:80' };
+  const looped = {
+    ...FAR,
+    forward_address: '10.1.0.9:80',
+    forward_listen: '10.1.0.9:81',
+    listen: '10.1.0.9:80',
+  };
   expect(() => load(BASE, undefined, looped)).toThrow('would allow a loop');
 });
 
@@ -83,28 +102,50 @@ test('a proxy host refuses syntax from the API', () => {
 
 test('names become distinct plain identifiers', () => {
   const text = fc.string({ unit: fc.constantFrom(...'aA_5f.;"\n$Ü'), maxLength: 6 });
-  const distinct = (a: string, b: string) => /^[a-z\d_-]*$/.test(identifier(a)) && (identifier(a) === identifier(b)) === (a === b);
+  const distinct = (a: string, b: string) =>
+    /^[a-z\d_-]*$/.test(identifier(a)) && (identifier(a) === identifier(b)) === (a === b);
   fc.assert(fc.property(text, text, distinct), { seed: 7 });
 });
 
 test('rounding keeps the sum, and gives nothing to a part that had nothing', () => {
-  const tier = makeTier(BASE, { peers: ['a', 'b'].map((region) => ({ region, address: '10.0.0.1:1' })) });
+  const tier = makeTier(BASE, {
+    peers: ['a', 'b'].map((region) => ({ region, address: '10.0.0.1:1' })),
+  });
   const parts = fc.array(fc.oneof(fc.constant(0), fc.nat(1e6)), { minLength: 4, maxLength: 4 });
   fc.assert(
-    fc.property(parts.filter((list) => list.some(Boolean)), (list) => {
-      const [keep, a, b, shed] = list.map((part) => part / list.reduce((x, y) => x + y)) as [number, number, number, number];
-      const feed = publishFeed({ keep, shed, forward: [{ region: 'b', share: b }, { region: 'a', share: a }] });
-      const slots = toSlots(tier, feed);
-      expect(slots.forward.reduce((sum, { slots }) => sum + slots, slots.keep + slots.shed)).toBe(SLOTS);
-      expect(Math.abs(slots.keep - keep * SLOTS)).toBeLessThan(0.51);
-      expect(Math.abs(slots.shed - shed * SLOTS)).toBeLessThan(0.51);
-    }),
+    fc.property(
+      parts.filter((list) => list.some(Boolean)),
+      (list) => {
+        const [keep, a, b, shed] = list.map((part) => part / list.reduce((x, y) => x + y)) as [
+          number,
+          number,
+          number,
+          number,
+        ];
+        const feed = publishFeed({
+          keep,
+          shed,
+          forward: [
+            { region: 'b', share: b },
+            { region: 'a', share: a },
+          ],
+        });
+        const slots = toSlots(tier, feed);
+        expect(slots.forward.reduce((sum, { slots }) => sum + slots, slots.keep + slots.shed)).toBe(
+          SLOTS,
+        );
+        expect(Math.abs(slots.keep - keep * SLOTS)).toBeLessThan(0.51);
+        expect(Math.abs(slots.shed - shed * SLOTS)).toBeLessThan(0.51);
+      },
+    ),
     { seed: 7 },
   );
 });
 
 test('a share for an unknown peer is kept', () => {
-  expect(toSlots(makeTier(BASE), { keep: 0, forward: [{ region: 'new', share: 1 }], shed: 0 }).keep).toBe(SLOTS);
+  expect(
+    toSlots(makeTier(BASE), { keep: 0, forward: [{ region: 'new', share: 1 }], shed: 0 }).keep,
+  ).toBe(SLOTS);
 });
 
 test('a lease on shedding lasts 15 to 25 s', () => {

@@ -1,9 +1,16 @@
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
-import { createServer, request, type IncomingMessage, type RequestOptions, type ServerResponse } from 'node:http';
+import {
+  createServer,
+  request,
+  type IncomingMessage,
+  type RequestOptions,
+  type ServerResponse,
+} from 'node:http';
 import { connect } from 'node:net';
 import { join } from 'node:path';
 import { tierSchema } from '../../src/config/tier.ts';
+import { parseYaml } from '../../src/config/yaml.ts';
 import type { Feed } from '../../src/model/plan.ts';
 import type { Tier } from '../../src/model/tier.ts';
 import { INSTALLERS } from '../../src/tiers/install.ts';
@@ -16,11 +23,17 @@ import { eventually } from '../support/wait.ts';
 export type Proxy = 'haproxy' | 'nginx';
 
 export const KEEP: Feed = { keep: 1, forward: [], shed: 0 };
-export const forwardAll = (region: string): Feed => ({ keep: 0, forward: [{ region, share: 1 }], shed: 0 });
+export const forwardAll = (region: string): Feed => ({
+  keep: 0,
+  forward: [{ region, share: 1 }],
+  shed: 0,
+});
 
 export const freeAddress = async () => `127.0.0.1:${await freePort()}`;
 
-export async function startServer(handler: (request: IncomingMessage, response: ServerResponse) => unknown) {
+export async function startServer(
+  handler: (request: IncomingMessage, response: ServerResponse) => unknown,
+) {
   const address = await freeAddress();
   const server = createServer(handler).listen(Number(address.split(':')[1]), '127.0.0.1');
   server.keepAliveTimeout = 120_000;
@@ -35,9 +48,16 @@ export async function startServer(handler: (request: IncomingMessage, response: 
 
 /** Answers with its name. It counts every request but health checks. */
 export async function startBackend(name: string) {
-  const state = { requests: 0, lastMs: 0, status: 200, headers: {} as IncomingMessage['headers'], body: '' };
+  const state = {
+    requests: 0,
+    lastMs: 0,
+    status: 200,
+    headers: {} as IncomingMessage['headers'],
+    body: '',
+  };
   const server = await startServer(async (request, response) => {
-    if (request.url !== '/healthz') Object.assign(state, { requests: state.requests + 1, lastMs: performance.now() });
+    if (request.url !== '/healthz')
+      Object.assign(state, { requests: state.requests + 1, lastMs: performance.now() });
     state.headers = request.headers;
     state.body = (await request.toArray()).join('');
     response.writeHead(state.status).end(name);
@@ -46,7 +66,11 @@ export async function startBackend(name: string) {
 }
 
 /** One request on a connection of its own. Gives the body, or else what went wrong. */
-export function call(address: string, options: RequestOptions = {}, body?: string): Promise<string> {
+export function call(
+  address: string,
+  options: RequestOptions = {},
+  body?: string,
+): Promise<string> {
   return new Promise((resolve) => {
     request(`http://${address}/`, { agent: false, ...options }, async (response) => {
       const text = (await response.toArray().catch(() => ['cut'])).join('');
@@ -57,7 +81,11 @@ export function call(address: string, options: RequestOptions = {}, body?: strin
   });
 }
 
-export async function tally(address: string, count: number, options: (index: number) => RequestOptions = () => ({})) {
+export async function tally(
+  address: string,
+  count: number,
+  options: (index: number) => RequestOptions = () => ({}),
+) {
   const totals: Record<string, number> = {};
   let next = 0;
   const work = async () => {
@@ -99,7 +127,9 @@ export function makeHost(proxy: Proxy) {
     masterSocket: join(folder, 'master.sock'),
     nginxConfig: join(folder, 'nginx.conf'),
   };
-  const temporary = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map((kind) => `${kind}_temp_path ${folder}/${kind};`);
+  const temporary = ['client_body', 'proxy', 'fastcgi', 'uwsgi', 'scgi'].map(
+    (kind) => `${kind}_temp_path ${folder}/${kind};`,
+  );
   writeFileSync(
     paths.nginxConfig,
     `daemon off; pid ${folder}/pid; error_log stderr; events {}
@@ -107,7 +137,16 @@ export function makeHost(proxy: Proxy) {
   );
   writeFileSync(join(folder, 'haproxy.cfg'), 'global\n  nbthread 1\n  maxconn 500\n');
   const words = {
-    haproxy: ['-W', '-db', '-S', paths.masterSocket, '-f', join(folder, 'haproxy.cfg'), '-f', paths.output],
+    haproxy: [
+      '-W',
+      '-db',
+      '-S',
+      paths.masterSocket,
+      '-f',
+      join(folder, 'haproxy.cfg'),
+      '-f',
+      paths.output,
+    ],
     nginx: ['-c', paths.nginxConfig],
   };
   async function start(address: string) {
@@ -121,7 +160,13 @@ export function makeHost(proxy: Proxy) {
 }
 
 export function makeTier(keys: object, more: Partial<Tier> = {}): Tier {
-  return { region: 'home', settings: tierSchema.parse(keys).proxy!, peers: [], probe_paths: [], ...more };
+  return {
+    region: 'home',
+    settings: parseYaml(JSON.stringify(keys), 'tier.yaml', tierSchema).proxy!,
+    peers: [],
+    probe_paths: [],
+    ...more,
+  };
 }
 
 /** A real proxy whose feed is set by hand. */
@@ -130,7 +175,11 @@ export async function startProxy(tier: Tier, feed = KEEP) {
   const host = makeHost(proxy);
   const installer = INSTALLERS[proxy](host.paths);
   const address = tier.settings.listen[0]!;
-  const wanted = (feed: Feed, leaseSeconds = 24) => ({ tier, feed, shedUntilSeconds: Math.ceil(Date.now() / 1000) + leaseSeconds });
+  const wanted = (feed: Feed, leaseSeconds = 24) => ({
+    tier,
+    feed,
+    shedUntilSeconds: Math.ceil(Date.now() / 1000) + leaseSeconds,
+  });
   await installer.write(wanted(feed));
   const program = await host.start(address);
   async function apply(feed: Feed, leaseSeconds?: number) {
@@ -144,7 +193,14 @@ export async function startProxy(tier: Tier, feed = KEEP) {
 export async function makeRegion(name: string, proxy: string, keys: object = {}) {
   const backend = await startBackend(name);
   const [listen, forward] = [await freeAddress(), await freeAddress()];
-  const block = { proxy, listen, backends: [backend.address], forward_address: forward, forward_sources: ['127.0.0.1'], ...keys };
+  const block = {
+    proxy,
+    listen,
+    backends: [backend.address],
+    forward_address: forward,
+    forward_sources: ['127.0.0.1'],
+    ...keys,
+  };
   return { name, backend, listen, forward, block, peer: { region: name, address: forward } };
 }
 
@@ -159,7 +215,15 @@ export async function runRecipe(region: TestRegion, urls: string[], token: strin
       process.execPath,
       [
         ...[SPILLWAY, 'tier', '--region', region.name, '--output', output, '--url', urls.join(',')],
-        ...['--socket', socket, '--master-socket', masterSocket, '--nginx-config', nginxConfig, ...flags],
+        ...[
+          '--socket',
+          socket,
+          '--master-socket',
+          masterSocket,
+          '--nginx-config',
+          nginxConfig,
+          ...flags,
+        ],
       ],
       { env: { SPILLWAY_API_TOKEN: token } },
     );
