@@ -1,0 +1,24 @@
+export function clamp(value: number, lowest: number, highest: number): number {
+  return Math.max(lowest, Math.min(highest, value));
+}
+
+export function sum(values: Iterable<number>): number {
+  let total = 0;
+  for (const value of values) total += value;
+  return total;
+}
+
+export function mean(values: number[]): number | undefined {
+  return values.length === 0 ? undefined : sum(values) / values.length;
+}
+
+/** The lower of the two middle values where the count is even. */
+export function median(values: number[]): number | undefined {
+  return values.toSorted((left, right) => left - right)[(values.length - 1) >> 1];
+}
+
+export function sameItems<Item>(left: ArrayLike<Item>, right: ArrayLike<Item>): boolean {
+  if (left.length !== right.length) return false;
+  for (let at = 0; at < left.length; at++) if (left[at] !== right[at]) return false;
+  return true;
+}

@@ -1,0 +1,87 @@
+import { z } from 'zod';
+
+const fraction = z.number().min(0).max(1);
+const ratio = z.number().min(-1000).max(1000);
+const time = z.number().min(-1e15).max(1e15);
+
+/** What the planner remembers of one region. Loads are ratios of the region's own capacity. */
+export const regionMemorySchema = z.object({
+  /** The last report, as it came. */
+  report: z
+    .object({
+      ratio: z.number().min(0),
+      capacity: z.number().optional(),
+      errorRatio: z.number().optional(),
+    })
+    .optional(),
+  reportMs: time.optional(),
+  /** The usual time between its reports. */
+  intervalMs: time.min(0).optional(),
+  /** As much of the last report's ratio as is believed. */
+  load: ratio.optional(),
+  capacity: z.number().positive().optional(),
+  /** The load that reaches its proxies, before they forward or shed any. */
+  arrivals: ratio.optional(),
+  /** The load of the clients whose home it is. Below 0, it corrects for guests that never came. */
+  demand: ratio.optional(),
+  /** While it is out of service, its clients' part of all demand. */
+  part: fraction.optional(),
+  /** The highest demand since `peakMs`, and in the period before that. */
+  peaks: z.tuple([ratio, ratio]).optional(),
+  peakMs: time.optional(),
+  /** A load outside the band that the plan should bring in, and when it was reported. */
+  awaitedLoad: ratio.optional(),
+  awaitedMs: time.optional(),
+  keep: fraction,
+  admit: fraction,
+  /** What `keep` was when the region fell silent. */
+  easedFrom: fraction.optional(),
+  halvedMs: time.optional(),
+  /** Reports in a row that called for shedding. */
+  shedCalls: z.number().int().min(0),
+  breaker: z.enum(['closed', 'open', 'half-open']),
+  breakerMs: time.optional(),
+  ejections: z.number().int().min(0),
+  ejectedFor: fraction.optional(),
+});
+
+export type RegionMemory = z.infer<typeof regionMemorySchema>;
+
+export const NEW_REGION: RegionMemory = {
+  keep: 1,
+  admit: 1,
+  shedCalls: 0,
+  breaker: 'closed',
+  ejections: 0,
+};
+
+/** A region during one round of planning. */
+export interface Region {
+  index: number;
+  name: string;
+  /** This round's copy, which it may change. */
+  memory: RegionMemory;
+  /** A report arrived in this round. */
+  reported: boolean;
+  /** Its reports are coming as often as usual. */
+  fresh: boolean;
+  /** Its last report is recent enough to steer by. */
+  trusted: boolean;
+  /** Every health check that it has is failing. */
+  down: boolean;
+  /** It is down, drained, drilled or ejected. */
+  out: boolean;
+  /** In the same units for every region. */
+  capacity: number;
+}
+
+const CLOCK_READINGS = ['reportMs', 'peakMs', 'awaitedMs', 'halvedMs', 'breakerMs'] as const;
+
+/** Turns clock readings into ages, or ages into clock readings. */
+export function reflectTimes(memory: RegionMemory, nowMs: number): RegionMemory {
+  const reflected = { ...memory };
+  for (const key of CLOCK_READINGS) {
+    if (memory[key] !== undefined) reflected[key] = nowMs - memory[key];
+  }
+  return reflected;
+}

@@ -1,0 +1,53 @@
+import { expect, test } from 'vitest';
+import { BALANCE, planner } from './support.ts';
+
+const errors = (errorRatio: number, ratio = 0.3) => ({ ratio, errorRatio });
+const CALM = { b: errors(0.01), c: errors(0.01) };
+
+function secondsOpen(world: ReturnType<typeof planner>) {
+  const startMs = world.nowMs;
+  while (world.region('a').breaker === 'open') world.repeat({ ...CALM, a: errors(0, 0) }, 10);
+  return Math.round((world.nowMs - startMs) / 10_000) * 10;
+}
+
+test('opens, tries a trickle, ejects a repeat for longer, and closes', () => {
+  const world = planner(BALANCE);
+  world.repeat({ ...CALM, a: errors(0.01) }, 60);
+  world.report({ a: errors(0.4) });
+  expect(world.region('a')).toMatchObject({ status: 'ejected', effectiveWeight: 0 });
+  expect(world.shares('a').a).toBeUndefined();
+  const first = secondsOpen(world);
+  expect([world.region('a').breaker, world.shares('a').a]).toEqual(['half-open', 10]);
+  world.report({ a: errors(0.4, 0.03) });
+  expect(secondsOpen(world) / first).toBeCloseTo(2, 0);
+  world.repeat({ ...CALM, a: errors(0, 0.03) }, 80);
+  expect([world.region('a').breaker, world.shares('a').a]).toEqual(['closed', 100]);
+});
+
+test('never ejects more than half of the regions in service', () => {
+  const world = planner(BALANCE);
+  const breakers = () => world.plan().regions.map(({ breaker }) => breaker);
+  world.report({ c: errors(0), a: errors(0.5), b: errors(0.6) });
+  expect(breakers()).toEqual(['open', 'closed', 'closed']);
+  world.fail('b', 'c');
+  expect(breakers()).toEqual(['closed', 'closed', 'closed']);
+});
+
+test('errors that every region shares eject nobody', () => {
+  const world = planner(BALANCE);
+  world.report({ a: errors(0.3), b: errors(0.3), c: errors(0.3) });
+  expect(world.plan().regions.map(({ status }) => status)).toEqual(['active', 'active', 'active']);
+});
+
+test('errors from overload shed load instead', () => {
+  const world = planner(BALANCE);
+  world.report({ ...CALM, a: errors(0.3, 1.3) });
+  expect(world.region('a').status).toBe('spilling');
+});
+
+test('a region that falls silent is let back', () => {
+  const world = planner(BALANCE);
+  world.report({ ...CALM, a: errors(0.4) });
+  world.wait(301);
+  expect(world.shares('a')).toEqual({ a: 100 });
+});
