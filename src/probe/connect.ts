@@ -51,7 +51,7 @@ export interface TlsSettings {
 }
 
 export function startTls(socket: Socket, tls: TlsSettings, signal: AbortSignal): Promise<Socket> {
-  const host = tls.host.replace(/^\[|\]$/g, '');
+  const { host } = tls;
   const secured = connectTls({
     socket,
     host,

@@ -2,13 +2,13 @@ import type Dns from 'dns2';
 import { formatAddress, maskAddress, type Network } from '../model/address.ts';
 import { labelToText, type Name } from '../model/name.ts';
 import { RecordType } from '../model/zone.ts';
+import { typeCode, typeName } from '../zone/types.ts';
 import { library } from './libraries.ts';
 
 const CLASS_IN = 1;
 const UDP_PAYLOAD_BYTES = 1232;
 const ECS_OPTION = 8;
 const FLAGS = ['aa', 'tc', 'rd', 'ra'] as const;
-const TYPES_BEYOND_DNS2 = { ...RecordType, NAPTR: 35, SSHFP: 44, TLSA: 52, SVCB: 64, HTTPS: 65 };
 
 export interface DnsQuestion {
   name: Name;
@@ -43,18 +43,15 @@ export interface DnsReply {
   scope?: number;
 }
 
-function typeCodes(): Record<string, number> {
-  return { ...library('dns2').Packet.TYPE, ...TYPES_BEYOND_DNS2 };
-}
-
-function typeCode(type: string): number {
-  const code = typeCodes()[type] ?? Number(/^TYPE(\d+)$/.exec(type)?.[1]);
-  if (Number.isNaN(code)) throw new Error(`unknown record type ${type}`);
+function codeOfType(type: string): number {
+  const code = typeCode(type);
+  if (code === undefined) throw new Error(`unknown record type ${type}`);
   return code;
 }
 
-function mnemonic(codes: Record<string, number>, code: number, prefix: string): string {
-  return Object.keys(codes).find((key) => codes[key] === code) ?? `${prefix}${code}`;
+function rcodeName(code: number): string {
+  const known = Object.entries(library('dns2').Packet.RCODE).find(([, each]) => each === code);
+  return known?.[0] ?? `RCODE${code}`;
 }
 
 function canonicalName(text: string): Name {
@@ -65,7 +62,7 @@ export function encodeQuery(id: number, question: DnsQuestion): Buffer {
   const { Packet } = library('dns2');
   const { name, type, subnet, edns = true, recursive } = question;
   const packet = new Packet(new Packet.Header({ id, rd: recursive ? 1 : 0 }));
-  packet.questions.push(new Packet.Question(name, typeCode(type), CLASS_IN));
+  packet.questions.push(new Packet.Question(name, codeOfType(type), CLASS_IN));
   if (edns || subnet) {
     const options = subnet ? [subnetOption(subnet)] : [];
     packet.additionals.push(Packet.Resource.EDNS(options, { udpPayloadSize: UDP_PAYLOAD_BYTES }));
@@ -103,7 +100,7 @@ export function decodeReply(bytes: Buffer, id: number, asked: DnsQuestion): DnsR
       );
   const opt = additionals.find(({ type }) => type === 'OPT');
   return {
-    rcode: mnemonic(Packet.RCODE, (((opt?.ttl ?? 0) >>> 24) << 4) | header.rcode, 'RCODE'),
+    rcode: rcodeName((((opt?.ttl ?? 0) >>> 24) << 4) | header.rcode),
     flags: FLAGS.filter((flag) => header[flag]),
     answers,
     authorities,
@@ -143,7 +140,7 @@ function readRecord(reader: Dns.Packet.Reader): DnsRecord {
   // dns2 cannot read an IPv6 subnet with an odd number of bytes, such as a /56.
   if (code === RecordType.OPT) return { name, type: 'OPT', ttl, value: hex };
   const resource = Packet.Resource.parse(new Packet.Reader(reader.buffer, start));
-  return { name, type: mnemonic(typeCodes(), code, 'TYPE'), ttl, value: valueOf(resource) ?? hex };
+  return { name, type: typeName(code), ttl, value: valueOf(resource) ?? hex };
 }
 
 function valueOf({ address, ns, domain, data, serial }: Dns.Packet.Resource): string | undefined {

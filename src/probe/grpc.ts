@@ -1,5 +1,5 @@
 import type { IncomingHttpHeaders } from 'node:http2';
-import { isIPv6, type Socket } from 'node:net';
+import type { Socket } from 'node:net';
 import type { CheckTarget } from '../model/config.ts';
 import { library } from './libraries.ts';
 
@@ -43,8 +43,7 @@ export async function checkGrpc(
 
 function call(socket: Socket, target: GrpcTarget, userAgent: string): Promise<Reply> {
   const scheme = target.tls ? 'https' : 'http';
-  const host = isIPv6(target.host) ? `[${target.host}]` : target.host;
-  const session = library('node:http2').connect(`${scheme}://${host}`, {
+  const session = library('node:http2').connect(`${scheme}://${target.host}`, {
     createConnection: () => socket,
     settings: { enablePush: false },
   });
@@ -56,7 +55,7 @@ function call(socket: Socket, target: GrpcTarget, userAgent: string): Promise<Re
       .on('error', reject)
       .request({
         ':method': 'POST',
-        ':authority': host,
+        ':authority': target.host,
         ':path': '/grpc.health.v1.Health/Check',
         'content-type': 'application/grpc',
         te: 'trailers',

@@ -1,5 +1,4 @@
 import type { Socket } from 'node:net';
-import { unescape } from 'node:querystring';
 import type { CheckTarget } from '../model/config.ts';
 import { library } from './libraries.ts';
 
@@ -14,6 +13,8 @@ export async function checkHttp(
   userAgent: string,
 ): Promise<void> {
   const url = new URL(target.url);
+  // The port of a health endpoint is no part of the name that clients use.
+  const host = target.host === url.hostname ? url.host : target.host;
   const client = new (library('undici').Client)(url.origin, {
     connect: (_, connected) =>
       queueMicrotask(() =>
@@ -26,7 +27,7 @@ export async function checkHttp(
     const { statusCode, body } = await client.request({
       method: 'GET',
       path: url.pathname + url.search,
-      headers: { ...headersFor(url, target.host), 'user-agent': userAgent },
+      headers: { host, 'user-agent': userAgent },
       reset: true,
     });
     body.on('error', () => {});
@@ -41,14 +42,6 @@ export async function checkHttp(
   } finally {
     void client.destroy();
   }
-}
-
-function headersFor(url: URL, host: string): Record<string, string> {
-  // The port of a health endpoint is no part of the name that clients use.
-  const headers = { host: host === url.hostname ? url.host : host };
-  if (!url.username && !url.password) return headers;
-  const credentials = Buffer.from(unescape(`${url.username}:${url.password}`));
-  return { ...headers, authorization: `Basic ${credentials.toString('base64')}` };
 }
 
 async function readCapped(body: AsyncIterable<Buffer>): Promise<Buffer> {

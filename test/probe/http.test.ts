@@ -22,13 +22,12 @@ describe('HTTP', () => {
     ]);
   });
 
-  test('resolves a host name, and sends it with its port and credentials', async () => {
+  test('resolves a host name, and sends it with its port', async () => {
     const target = await startStandIn();
-    const url = `http://probe:p%40ss@localhost:${target.port}/`;
+    const url = `http://localhost:${target.port}/`;
     expect(await probeOnce(httpTarget(url, { host: 'localhost' }))).toEqual(UP);
     expect(target.requests[0]!.headers).toMatchObject({
       host: `localhost:${target.port}`,
-      authorization: `Basic ${btoa('probe:p@ss')}`,
     });
   });
 
