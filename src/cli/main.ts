@@ -2,8 +2,13 @@
 import { Command } from 'commander';
 import { OperatorError } from '../model/problem.ts';
 import { VERSION } from '../system/package.ts';
+import { doctorCommand } from './doctor.ts';
+import { initCommand } from './init.ts';
 
 const program = new Command('spillway').description('A global DNS load balancer').version(VERSION);
+
+program.addCommand(initCommand());
+program.addCommand(doctorCommand());
 
 try {
   await program.parseAsync();
