@@ -16,7 +16,7 @@ import { readQuery } from '../wire/query.ts';
 import { beginReply, finishReply, truncateReply, type Reply } from '../wire/reply.ts';
 import { sipHashKey } from '../wire/siphash.ts';
 import { hasValidCookie } from './cookie.ts';
-import { Counter, MAX_COUNTED_REGIONS, OTHER_TYPE } from './counters.ts';
+import { Counter, OTHER_TYPE } from './counters.ts';
 import { optBytes, writeOpt } from './edns.ts';
 import { lookUp } from './lookup.ts';
 import { NONE } from './name-tree.ts';
@@ -145,5 +145,5 @@ function count({ counters, query, reply, region }: Responder): void {
   if (query.questionBytes > 0) counters[Counter.TYPES + Math.min(query.type, OTHER_TYPE)]!++;
   if (query.subnetBytes > 0) counters[Counter.SUBNET]!++;
   if (reply.flags & Flag.TRUNCATED) counters[Counter.TRUNCATED]!++;
-  else if (region !== NONE && region < MAX_COUNTED_REGIONS) counters[Counter.REGIONS + region]!++;
+  else if (region !== NONE) counters[Counter.REGIONS + region]!++;
 }

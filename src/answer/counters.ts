@@ -23,7 +23,8 @@ const COUNTED_TYPES = {
 
 /** Types from here on share the last slot. */
 export const OTHER_TYPE = 258;
-export const MAX_COUNTED_REGIONS = 1024;
+/** More than a configuration may have. */
+const MAX_REGIONS = 256;
 
 /** Positions in the array. The last three are where a run starts, by number. */
 export const Counter = {
@@ -56,7 +57,7 @@ export interface AnswerCounts {
 
 /** Arrays from several workers can be added slot by slot. */
 export function createCounters(): Float64Array {
-  return new Float64Array(Counter.REGIONS + MAX_COUNTED_REGIONS);
+  return new Float64Array(Counter.REGIONS + MAX_REGIONS);
 }
 
 export function readCounters(counters: Float64Array): AnswerCounts {

@@ -153,12 +153,13 @@ function substitute(
   const { query, reply, position, target } = responder;
   const set = findSet(records, position.cut, RecordType.DNAME);
   const ttl = setTtl(records, set);
-  if (!holds(responder.chainDnames, link, set)) writeSet(reply, records, set, cutOwner, ttl);
-  reply.answers = reply.records;
-
   const start = setStart(records, set);
   const keptBytes = query.name.starts[position.belowCut]!;
   const length = keptBytes + read16(records.data, start);
+  if (!holds(responder.chainDnames, link, set)) writeSet(reply, records, set, cutOwner, ttl);
+  // A DNAME that meets its own result, and does not shorten it, would go on without end.
+  else if (length >= query.name.length) return false;
+  reply.answers = reply.records;
   if (length > MAX_NAME_BYTES) {
     reply.code = ResponseCode.YXDOMAIN;
     return false;

@@ -1,4 +1,4 @@
-import { combine } from './hash.ts';
+import { combine, hashBytes } from './hash.ts';
 import type { SteeringTables } from './steering.ts';
 
 /** Turns a hash, shifted to be unsigned, into [0, 1). */
@@ -14,6 +14,15 @@ export function pickAtRandom(steering: SteeringTables, group: number, draw: numb
     if (left < 0) break;
   }
   return entry;
+}
+
+/** Affinity holds a /24 or a /48 together. */
+export function networkBytes(addressBytes: 4 | 16): number {
+  return addressBytes === 4 ? 3 : 6;
+}
+
+export function hashNetwork(address: Uint8Array, at: number, addressBytes: 4 | 16): number {
+  return combine(hashBytes(0, address, at, networkBytes(addressBytes)), addressBytes);
 }
 
 /** The entry of a group that the network with this hash keeps to. */

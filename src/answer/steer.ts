@@ -1,9 +1,8 @@
 import { findGroup } from '../map/client-map.ts';
 import { read16 } from '../wire/bytes.ts';
 import { writeRecord } from '../wire/reply.ts';
-import { combine, hashBytes } from './hash.ts';
 import { cutByWeight, selectServing } from './pick-records.ts';
-import { pickAtRandom, pickByNetwork } from './pick-region.ts';
+import { hashNetwork, networkBytes, pickAtRandom, pickByNetwork } from './pick-region.ts';
 import { setStart, setTtl, setType } from './record-sets.ts';
 import { nextDraw, type Responder } from './responder.ts';
 import { RecordField, SteeredField } from './steered-sets.ts';
@@ -69,14 +68,10 @@ function locateClient({ map }: Tables, responder: Responder, routing: number): n
   return found >= 0 ? found >> 8 : map.unlocated[routing]!;
 }
 
-/** Hashes the /24 or /48 that located the client, and narrows the scope to match. */
+/** Hashes the network that located the client, and narrows the scope to match. */
 function hashClientNetwork(responder: Responder): number {
-  const { query, reply } = responder;
-  if (!responder.bySubnet) {
-    const length = responder.resolverBytes === 4 ? 3 : 6;
-    return combine(hashBytes(length, responder.source, responder.resolverAt, length), 0);
-  }
-  const length = query.subnetAddressBytes === 4 ? 3 : 6;
-  reply.scope = Math.max(reply.scope, length * 8);
-  return combine(hashBytes(length, query.subnetAddress, 0, length), 0);
+  const { query, reply, source, resolverAt, resolverBytes } = responder;
+  if (!responder.bySubnet) return hashNetwork(source, resolverAt, resolverBytes);
+  reply.scope = Math.max(reply.scope, networkBytes(query.subnetAddressBytes) * 8);
+  return hashNetwork(query.subnetAddress, 0, query.subnetAddressBytes);
 }
