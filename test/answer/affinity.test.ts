@@ -116,7 +116,7 @@ test('the hash is fixed, so that an upgrade moves nobody', () => {
   const picks = Array.from({ length: 24 }, (_, index) =>
     ask(WWW, 'A', { subnet: `11.0.${index}.0/24` }).values[0]!.at(-1),
   );
-  expect(picks.join('')).toMatchInlineSnapshot();
+  expect(picks.join('')).toMatchInlineSnapshot(`"002002012202100022220100"`);
 });
 
 test('the scope is at least /24 or /48 where the subnet decided', () => {
