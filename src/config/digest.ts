@@ -2,21 +2,17 @@ import { createHash } from 'node:crypto';
 import type { Config } from '../model/config.ts';
 import { mixBits } from '../model/random.ts';
 import type { Zone } from '../model/zone.ts';
+import { hashText } from '../zone/hash.ts';
 
 export function shortHash(value: unknown): string {
   return createHash('sha256').update(JSON.stringify(value)).digest('hex').slice(0, 16);
-}
-
-function mixText(hash: number, text: string): number {
-  for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193);
-  return mixBits(hash ^ text.length);
 }
 
 /** A sum over the records, so that their order does not count and a million need no sorting. */
 function zoneSum({ records }: Zone): number {
   let sum = 0;
   for (const { name, type, ttl, data } of records) {
-    sum = (sum + mixText(mixText(mixBits(ttl) ^ type, name), data)) % 2 ** 48;
+    sum = (sum + hashText(data, hashText(name, mixBits(ttl) ^ type))) % 2 ** 48;
   }
   return sum;
 }

@@ -1,12 +1,14 @@
 import { isWithin, nameFromWire, parentName, type Name } from '../model/name.ts';
 import { RecordType, type ZoneRecord } from '../model/zone.ts';
 import { addProblem, problemAt, type Draft } from './draft.ts';
+import { indexOwners, NONE, type Owners } from './owners.ts';
 import { typeName } from './types.ts';
 
 const { A, AAAA, CNAME, DNAME, DS, MX, NS, SOA, SRV } = RecordType;
 
 /** What is left of a TCP message after its header, the longest question and EDNS options. */
 const MAX_SET_BYTES = 65_000;
+const HOST_NAME = /^(\*\.)?[a-z\d.-]*$/;
 const RECORD_HEAD_BYTES = 12;
 /** Where the host's name starts in the data of the types that point at one. */
 const HOST_OFFSETS = new Map<number, number>([
@@ -14,31 +16,15 @@ const HOST_OFFSETS = new Map<number, number>([
   [MX, 2],
   [SRV, 6],
 ]);
-const NONE = -1;
 
-/** Records by name, as linked lists in file order: an array for each name would cost far more. */
-interface Checker {
+interface Checker extends Owners {
   draft: Draft;
-  first: Map<Name, number>;
-  next: Int32Array;
   duplicate: Uint8Array;
-}
-
-function indexByName(draft: Draft): Checker {
-  const { records } = draft;
-  const first = new Map<Name, number>();
-  const next = new Int32Array(records.length);
-  for (let index = records.length - 1; index >= 0; index--) {
-    const { name } = records[index]!;
-    next[index] = first.get(name) ?? NONE;
-    first.set(name, index);
-  }
-  return { draft, first, next, duplicate: new Uint8Array(records.length) };
 }
 
 function setsAt({ draft, first, next }: Checker, name: Name): Map<number, number[]> {
   const sets = new Map<number, number[]>();
-  for (let index = first.get(name) ?? NONE; index !== NONE; index = next[index]!) {
+  for (let index = first(name); index !== NONE; index = next[index]!) {
     const { type } = draft.records[index]!;
     if (!sets.get(type)?.push(index)) sets.set(type, [index]);
   }
@@ -107,18 +93,25 @@ function warnOfOddities(checker: Checker): void {
     while (tops.size > 0 && name !== apex) if (tops.has((name = parentName(name)))) return true;
     return false;
   };
-  const hostSets = new Map<Name, Map<number, number[]>>();
+  const hasType = (name: Name, ...types: number[]): boolean => {
+    let index = checker.first(name);
+    // Bounded, since every record of a zone may point at one host with a long list.
+    for (let seen = 0; index !== NONE && seen < 100; seen++, index = checker.next[index]!) {
+      if (types.includes(records[index]!.type)) return true;
+    }
+    return false;
+  };
 
   records.forEach(({ name, type, data }, index) => {
     const isAddress = type === A || type === AAAA;
-    const atCut = cuts.has(name) && type !== NS && type !== DS;
+    const atCut = !isAddress && type !== NS && type !== DS && cuts.has(name);
     if (isBelow(name, redirects)) {
       warn(checker, index, `"${name}" is below a DNAME, so this record is never served`);
     } else if (!isAddress && (atCut || isBelow(name, cuts))) {
       warn(checker, index, `"${name}" is delegated, so this record is never served`);
     } else if (type === DS && !cuts.has(name)) {
       warn(checker, index, `"${name}" has a DS record, which belongs at a delegation`);
-    } else if ((isAddress || type === MX) && /[^a-z\d.-]/.test(name.replace(/^\*\./, ''))) {
+    } else if ((isAddress || type === MX) && !HOST_NAME.test(name)) {
       warn(checker, index, `"${name}" is not a host name: those hold letters, digits and "-"`);
     }
     const offset = HOST_OFFSETS.get(type);
@@ -128,10 +121,9 @@ function warnOfOddities(checker: Checker): void {
       warn(checker, index, `the ${typeName(type)} target "${host}" looks like an address`);
     }
     if (!isWithin(host, apex)) return;
-    if (checker.first.has(host) && !hostSets.has(host)) hostSets.set(host, setsAt(checker, host));
-    const sets = hostSets.get(host);
-    if (sets?.has(CNAME)) warn(checker, index, `the ${typeName(type)} target "${host}" is a CNAME`);
-    else if (type === NS && !sets?.has(A) && !sets?.has(AAAA)) {
+    if (hasType(host, CNAME))
+      warn(checker, index, `the ${typeName(type)} target "${host}" is a CNAME`);
+    else if (type === NS && !hasType(host, A, AAAA)) {
       warn(checker, index, `the name server "${host}" has no glue: add its A or AAAA record`);
     }
   });
@@ -139,7 +131,8 @@ function warnOfOddities(checker: Checker): void {
 
 /** Checks what no single line shows. Gives the records without duplicates, one TTL to a set. */
 export function checkZone(draft: Draft): ZoneRecord[] {
-  const checker = indexByName(draft);
+  const duplicate = new Uint8Array(draft.records.length);
+  const checker = { draft, duplicate, ...indexOwners(draft.records) };
   // A line that could not be read may be the very record that would be reported missing.
   if (draft.problems.length === 0) checkApex(checker);
   draft.records.forEach(({ name, type, data }, index) => {
@@ -147,9 +140,8 @@ export function checkZone(draft: Draft): ZoneRecord[] {
       refuse(checker, index, `the SOA record is at "${name}.", but the zone is "${draft.name}."`);
     }
     const needsCheck = checker.next[index] !== NONE || data.length > MAX_SET_BYTES / 2;
-    if (needsCheck && checker.first.get(name) === index) checkName(checker, name);
+    if (needsCheck && checker.first(name) === index) checkName(checker, name);
   });
   warnOfOddities(checker);
-  const { duplicate } = checker;
   return duplicate.includes(1) ? draft.records.filter((_, at) => !duplicate[at]) : draft.records;
 }

@@ -58,7 +58,8 @@ export const seconds: Field = {
 
 export function readAddress(token: Token, bytes: 4 | 16, text = token.text): Bytes {
   const address = parseAddress(text);
-  if (address?.length === bytes) return String.fromCharCode(...address);
+  if (address?.length === bytes)
+    return Reflect.apply(String.fromCharCode, undefined, address) as Bytes;
   throw new ZoneMistake(token, `${show({ text })} is not an IPv${bytes === 4 ? 4 : 6} address`);
 }
 

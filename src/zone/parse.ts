@@ -83,7 +83,11 @@ function readRecord(reader: Reader, { tokens, indented }: Entry, scope: FileScop
   const { draft, used } = reader;
   const words = new Words(tokens);
   const first = tokens[0]!;
-  if (!indented) scope.owner = readOwner(words.take('name'), tokens, scope);
+  if (!indented) {
+    const owner = readOwner(words.take('name'), tokens, scope);
+    // Neighbours share one string.
+    if (owner !== scope.owner) scope.owner = owner;
+  }
   const name = scope.owner ?? scope.origin;
   const { ttl, typeToken } = readHead(words);
   if (indented && typeToken === first && typeCode(first.text) === undefined) {

@@ -143,7 +143,11 @@ function readGenericData(type: number, words: Words): Bytes {
       `the data has ${data.length} bytes, but its length says ${length}`,
     );
   }
-  const end = FIELDS.get(type)?.reduce((start, [, field]) => field.end(data, start), 0) ?? length;
+  const end =
+    FIELDS.get(type)?.reduce(
+      (start, [, field]) => (start <= length ? field.end(data, start) : NaN),
+      0,
+    ) ?? length;
   if (end !== length) throw new ZoneMistake(marker, `this is not valid ${typeName(type)} data`);
   return data;
 }

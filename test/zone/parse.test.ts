@@ -135,6 +135,7 @@ test.each([
   ['a TYPE255 \\# 0', 'not a type of record that a zone can hold'],
   ['a TYPE999 \\# 2 00', 'the data has 1 bytes, but its length says 2'],
   ['a NS \\# 2 c00c', 'not valid NS data'],
+  ['a MINFO \\# 8 0300030001845701', 'not valid MINFO data'],
   ['a A \\# 3 000000', 'not valid A data'],
   ['a DS 1 13 2 abcd', 'has 64 hex digits, not 4'],
   ['a OPENPGPKEY AQI', 'not valid base64'],
