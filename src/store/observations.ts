@@ -15,13 +15,6 @@ export interface Identity {
   boot: string;
 }
 
-/** Sequences order the writes of one boot. Between boots there is only age. */
-function supersedes(incoming: Label, held: Label): boolean {
-  return incoming.boot === held.boot
-    ? incoming.sequence > held.sequence
-    : incoming.writtenMs > held.writtenMs;
-}
-
 /** The observations that a node holds. Their absence from Redis removes none of them. */
 export class Observations {
   readonly #clock: Clock;
@@ -113,7 +106,12 @@ export class Observations {
   #wants(id: string, label: Label): boolean {
     if (hasLapsed(label, this.#clock.monotonicMs())) return false;
     const held = this.get(id);
-    return !held || (held.boot !== this.#identity.boot && supersedes(label, held));
+    if (!held) return true;
+    if (held.boot === this.#identity.boot) return false;
+    if (held.boot === label.boot) return label.sequence > held.sequence;
+    // Boots have no order, so we follow Redis: if it shows an old one, the writer puts that right.
+    // Of our own earlier runs, Redis may hold what the last checkpoint missed.
+    return !held.own || label.writtenMs > held.writtenMs;
   }
 
   #adopt(id: string, label: Label, value: unknown, live: boolean): void {

@@ -38,8 +38,8 @@ export function createLink(settings: RedisSettings, boot: string): Link {
   // Commands fail with "Connection is closed". The reason comes only as an event.
   let cause: unknown;
   let closed = false;
-  client.on('error', (error) => (cause ??= error));
-  client.on('node error', (error) => (cause ??= error));
+  client.on('error', (error: unknown) => (cause ??= error));
+  client.on('node error', (error: unknown) => (cause ??= error));
 
   return {
     async open() {

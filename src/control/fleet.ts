@@ -1,0 +1,218 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Logger } from 'pino';
+import { z } from 'zod';
+import type { Config } from '../model/config.ts';
+import type { LoadFact, LoadReport, ProbeResult } from '../model/facts.ts';
+import type { Observation, ObservationTopic, Store, Topic } from '../model/store.ts';
+import type { Clock } from '../model/time.ts';
+import { savedMemorySchema, type SavedMemory } from '../plan/memory.ts';
+import { ballotOf, BALLOTS, createTally } from '../plan/quorum.ts';
+import type { Ballot, Health, Voter } from '../plan/quorum.ts';
+import { isLive, listNodes, MEMBERS, type FleetNode, type Member } from './members.ts';
+
+const HOUR_MS = 3_600_000;
+const HEARTBEAT_MS = 1000;
+const TICK_MS = 250;
+/** How often ballots that have not changed are kept from expiring. */
+const RENEW_MS = HOUR_MS / 6;
+const MAX_DETAIL_LENGTH = 200;
+
+const resultSchema = z.object({
+  state: z.enum(['up', 'down', 'unknown']),
+  detail: z.string().optional(),
+});
+
+/** By ballot number. */
+const VOTES: ObservationTopic<Ballot> = {
+  kind: 'observation',
+  name: 'votes',
+  schema: z.record(z.string(), z.union([z.literal(1), resultSchema])),
+  lifeMs: HOUR_MS,
+  volatile: true,
+};
+
+/** By region. The serial makes a report that repeats the last one a change, which is sent at once. */
+const LOADS: ObservationTopic<LoadReport & { serial: number }> = {
+  kind: 'observation',
+  name: 'load',
+  schema: z.object({
+    ratio: z.number().min(0),
+    capacity: z.number().positive().optional(),
+    errorRatio: z.number().min(0).optional(),
+    serial: z.number(),
+  }),
+  lifeMs: 24 * HOUR_MS,
+};
+
+const CAPACITY: ObservationTopic<SavedMemory> = {
+  kind: 'observation',
+  name: 'capacity',
+  schema: savedMemorySchema,
+  lifeMs: HOUR_MS,
+};
+
+/** All that a process needs if it only votes. */
+export const PROBE_TOPICS: Topic[] = [MEMBERS, VOTES];
+export const FLEET_TOPICS: Topic[] = [...PROBE_TOPICS, LOADS, CAPACITY];
+
+export interface FleetOptions {
+  store: Pick<Store, 'observations' | 'observe' | 'status'>;
+  clock: Clock;
+  log: Logger;
+  nodeId: string;
+  vantage: string;
+  version: string;
+  role: Member['role'];
+}
+
+export interface Fleet {
+  /** Casts this node's votes, which count here at once. */
+  vote(config: Config, results: ReadonlyMap<string, ProbeResult>): void;
+  /** The same object until a vote, or its standing, changes. */
+  health(config: Config): Health;
+  reportLoad(region: string, report: LoadReport): void;
+  /** The last report of each region, wherever it arrived. The same map until one does. */
+  loads(): Map<string, LoadFact>;
+  describe(digests: Pick<Member, 'configDigest' | 'geoDigest'>): void;
+  nodes(): FleetNode[];
+  shareCapacity(saved: SavedMemory): void;
+  /** A live peer's capacity state, or else our own from before the restart. */
+  fleetCapacity(): SavedMemory | undefined;
+  /** To be called every 250 ms. */
+  tick(): void;
+}
+
+/** This node's part in the fleet. It has no timer and does no I/O, so it can be simulated. */
+export function joinFleet(options: FleetOptions): Fleet {
+  const { store, clock, log, vantage, version, role } = options;
+  const tally = createTally();
+  let self: Member = { vantage, role, version };
+  let cast: { config?: Config; results?: ReadonlyMap<string, ProbeResult> } = {};
+  const ballots = Array.from({ length: BALLOTS }, (): Ballot => ({}));
+  let loads = { sources: [] as Observation<unknown>[], facts: new Map<string, LoadFact>() };
+  let serial = 0;
+  let heartbeatMs = HEARTBEAT_MS;
+  let beatMs = -Infinity;
+  let renewedMs = clock.monotonicMs();
+  let liveBoots = new Set<string>();
+  let idIsShared = false;
+
+  function beat(): void {
+    beatMs = clock.monotonicMs();
+    store.observe(MEMBERS, '', self);
+  }
+
+  function vote(config: Config, results: ReadonlyMap<string, ProbeResult>): void {
+    if (cast.config === config && cast.results === results) return;
+    cast = { config, results };
+    heartbeatMs = config.checks.reduce((ms, it) => Math.min(ms, it.intervalMs / 2), HEARTBEAT_MS);
+    fillBallots(config, results).forEach((ballot, number) => {
+      if (isDeepStrictEqual(ballot, ballots[number])) return;
+      ballots[number] = ballot;
+      store.observe(VOTES, String(number), ballot);
+    });
+  }
+
+  function health(config: Config): Health {
+    const nowMs = clock.monotonicMs();
+    const peers = store.observations(MEMBERS).filter(({ own }) => !own);
+    // By boot, so that a new heartbeat never vouches for the votes of the run before.
+    const voters = new Map<string, Voter>();
+    for (const { boot, value, advancedMs = -Infinity } of peers) {
+      voters.set(boot, { vantage: value.vantage, ballots: [], ageMs: nowMs - advancedMs });
+    }
+    for (const { boot, key, value } of store.observations(VOTES)) {
+      const voter = voters.get(boot);
+      if (voter && Number(key) < BALLOTS) voter.ballots[Number(key)] = value;
+    }
+    const ours = { vantage, ballots: [...ballots], ageMs: 0 };
+    return tally(config, [ours, ...voters.values()], isCutOff(peers, nowMs));
+  }
+
+  function isCutOff(peers: Observation<Member>[], nowMs: number): boolean {
+    if (peers.some((peer) => isLive(peer, nowMs))) return false;
+    const { redis } = store.status();
+    return redis === 'connected' ? peers.length > 0 : redis !== 'none';
+  }
+
+  function latestLoads(): Map<string, LoadFact> {
+    const sources = store.observations(LOADS);
+    if (
+      sources.length === loads.sources.length &&
+      sources.every((it, at) => it === loads.sources[at])
+    ) {
+      return loads.facts;
+    }
+    // Starting from what we had, a Redis that was rolled back cannot bring back an older report.
+    const facts = new Map(loads.facts);
+    for (const { key, value, writtenMs: arrivedMs } of sources) {
+      if (arrivedMs < (facts.get(key)?.arrivedMs ?? -Infinity)) continue;
+      const { ratio, capacity, errorRatio } = value;
+      facts.set(key, { ratio, capacity, errorRatio, arrivedMs });
+    }
+    loads = { sources, facts };
+    return facts;
+  }
+
+  function fleetCapacity(): SavedMemory | undefined {
+    const nowMs = clock.monotonicMs();
+    const peers = store.observations(MEMBERS).filter((it) => !it.own && isLive(it, nowMs));
+    const states = store.observations(CAPACITY).sort((a, b) => b.writtenMs - a.writtenMs);
+    const ofPeer = states.find(({ boot }) => peers.some((peer) => peer.boot === boot));
+    return (ofPeer ?? states.find(({ own }) => own))?.value;
+  }
+
+  const nodes = (): FleetNode[] =>
+    listNodes(store.observations(MEMBERS), self, clock.monotonicMs());
+
+  function tick(): void {
+    const nowMs = clock.monotonicMs();
+    const live = store.observations(MEMBERS).filter((it) => isLive(it, nowMs));
+    // A newcomer counts our votes only once it has seen us advance, so do not keep it waiting.
+    const greeting = live.some(({ boot }) => !liveBoots.has(boot));
+    liveBoots = new Set(live.map(({ boot }) => boot));
+    if (greeting || nowMs - beatMs > heartbeatMs - TICK_MS / 2) beat();
+    if (nowMs - renewedMs >= RENEW_MS) {
+      renewedMs = nowMs;
+      ballots.forEach((ballot, number) => store.observe(VOTES, String(number), ballot));
+    }
+    const shared = live.some(
+      (it) => !it.own && it.node === options.nodeId && it.advancedMs !== undefined,
+    );
+    if (shared && !idIsShared) {
+      log.warn(
+        { node: options.nodeId },
+        'Another live node has the same id. Both work, but give each its own --node-id: nodes with the same vantage share one vote',
+      );
+    }
+    idIsShared = shared;
+  }
+
+  beat();
+  return {
+    vote,
+    health,
+    reportLoad: (region, report) => store.observe(LOADS, region, { ...report, serial: ++serial }),
+    loads: latestLoads,
+    describe(digests) {
+      self = { vantage, role, version, ...digests };
+      beat();
+    },
+    nodes,
+    shareCapacity: (saved) => store.observe(CAPACITY, '', saved),
+    fleetCapacity,
+    tick,
+  };
+}
+
+function fillBallots(config: Config, results: ReadonlyMap<string, ProbeResult>): Ballot[] {
+  const ballots = Array.from({ length: BALLOTS }, (): Ballot => ({}));
+  for (const { key } of config.checks) {
+    const result = results.get(key);
+    if (!result) continue;
+    const detail = result.detail?.slice(0, MAX_DETAIL_LENGTH);
+    const plain = result.state === 'up' && detail === undefined;
+    ballots[ballotOf(key)]![key] = plain ? 1 : { state: result.state, detail };
+  }
+  return ballots;
+}
