@@ -45,7 +45,8 @@ export class OwnFailure extends Error {
 }
 
 export function codeOf(error: unknown): string {
-  return (error as NodeJS.ErrnoException).code ?? '';
+  // An abort's code is a number.
+  return String((error as { code?: string | number }).code ?? '');
 }
 
 export function ownFailureOf(error: unknown): OwnFailure | undefined {

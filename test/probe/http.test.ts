@@ -161,3 +161,15 @@ test('a TCP check passes while the port is open', async () => {
   await standIn.kill();
   expect(await probeOnce(target)).toEqual(down('connection refused'));
 });
+
+test('removing a check hangs up on its probe, and counts nothing', async () => {
+  const [target, prober] = [await startStandIn(), testProber()];
+  let closed = false;
+  target.respond((_, response) => response.on('close', () => (closed = true)));
+  const round = prober.setChecks([checkOf(httpTarget(target.url), { timeoutMs: 60_000 })]);
+  await eventually(() => target.requests.length === 1);
+  await Promise.all([round, prober.setChecks([])]);
+  await eventually(() => closed);
+  expect(prober.results().size).toBe(0);
+  expect(prober.statistics()).toMatchObject({ running: 0, probes: { failed: 0, unknown: 0 } });
+});
