@@ -1,13 +1,13 @@
 import { parse } from 'csv-parse/sync';
 import { carriedNetwork } from '../map/blocks.ts';
 import { buildFigureTable, type Figure, type LatencyTable } from '../map/figures.ts';
+import { MAX_RTT_MS } from '../map/latency/estimates.ts';
 import { formatNetwork, parseNetwork } from '../model/address.ts';
 import type { Config } from '../model/config.ts';
 import { messageOf, ProblemsError, type Problem } from '../model/problem.ts';
 import { readCountries, type Countries } from './record.ts';
 
 export const MAX_TABLE_MEGABYTES = 32;
-const MAX_RTT_MS = 60_000;
 const MAX_PROBLEMS = 20;
 /** Clients, region and time, as a header may name them. */
 const TITLES = [

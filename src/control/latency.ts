@@ -1,0 +1,222 @@
+import type { Logger } from 'pino';
+import { networkKey, type Measurements } from '../map/figures.ts';
+import { Change, Networks, SHARDS } from '../map/latency/networks.ts';
+import { addSample, type Sample } from '../map/latency/sample.ts';
+import { mergeRows, packRows, packSamples, unpackSamples } from '../map/latency/share.ts';
+import { hashName, snapshot } from '../map/latency/snapshot.ts';
+import { usesLatency } from '../map/order.ts';
+import type { Address } from '../model/address.ts';
+import type { Config } from '../model/config.ts';
+import { messageOf } from '../model/problem.ts';
+import type { Observation, Store, Topic } from '../model/store.ts';
+import type { Clock } from '../model/time.ts';
+import { ESTIMATES, pack, SAMPLES, unpack, type Packed } from './latency-topics.ts';
+
+export const LATENCY_TOPICS: Topic[] = [SAMPLES, ESTIMATES];
+
+const TICK_MS = 500;
+/** By `Change`, the least time between two rebuilds of the map. */
+const REMAP_GAP_MS = [Infinity, 120_000, 10_000];
+/** By `Change`, the least time between two writes of a shard. */
+const PUBLISH_GAP_MS = [Infinity, 60_000, 0];
+const PUBLISHED_BYTES_PER_TICK = 256 * 1024;
+const MERGED_BYTES_PER_TICK = 2 * 2 ** 20;
+const RELAYED_SAMPLES_PER_TICK = 50_000;
+const RELAY_SLOTS = 8;
+
+export interface LatencySample {
+  client: Address;
+  region: string;
+  rttMs: number;
+}
+
+export interface LatencyStatistics {
+  networks: number;
+  /** Taken in by this node since it started. */
+  samples: number;
+  evicted: number;
+  /** Entries of the store that could not be read or written. */
+  errors: number;
+}
+
+export interface LatencyTracker {
+  add(samples: LatencySample[]): void;
+  measurements(): Measurements;
+  statistics(): LatencyStatistics;
+  /** Writes what is left to the store, so call it before the store closes. */
+  stop(): void;
+}
+
+export interface LatencyParts {
+  store: Store;
+  clock: Clock;
+  log: Logger;
+  nodeId: string;
+  config: () => Config;
+  /** The map may have changed. */
+  onChange: () => void;
+}
+
+/** Keeps the fleet's latency estimates. Those in the store are in the first `measurements()`. */
+export function trackLatency({
+  store,
+  clock,
+  log,
+  nodeId,
+  config,
+  onChange,
+}: LatencyParts): LatencyTracker {
+  const self = hashName(nodeId);
+  const counts = { samples: 0, evicted: 0, errors: 0 };
+  const seen = new WeakSet<Packed>();
+  const publishedMs = new Float64Array(SHARDS).fill(-Infinity);
+  let networks = new Networks(config().latency.maxNetworks);
+  let unrelayed: Sample[] = [];
+  let arrived = new WeakSet<Packed>();
+  let remappedMs = -Infinity;
+  let ticks = 0;
+  let nextShard = 0;
+
+  const minuteNow = (): number => Math.floor(clock.wallMs() / 60_000);
+
+  function attempt(action: string, work: () => void): void {
+    try {
+      work();
+    } catch (error) {
+      counts.errors++;
+      log.warn({ reason: messageOf(error) }, `Could not ${action}`);
+    }
+  }
+
+  function merge({ node, value }: Observation<Packed>): void {
+    seen.add(value);
+    const delivery = { publisher: hashName(node), self, minute: minuteNow() };
+    attempt(`read latency estimates from ${node}`, () =>
+      mergeRows(networks, unpack(value), delivery),
+    );
+  }
+
+  /** A shard waits a tick, so that its samples come first and are not counted a second time. */
+  function mergeShards(): void {
+    const unseen = store.observations(ESTIMATES).filter(({ value }) => !seen.has(value));
+    let room = MERGED_BYTES_PER_TICK;
+    for (const shard of unseen) {
+      if (room <= 0 || !arrived.has(shard.value)) continue;
+      room -= shard.value.words.length;
+      merge(shard);
+    }
+    arrived = new WeakSet(unseen.map(({ value }) => value));
+  }
+
+  function takeRelayedSamples(): void {
+    const batches = store.observations(SAMPLES).filter(({ value }) => !seen.has(value));
+    batches.sort((one, other) => (one.value.sequence ?? 0) - (other.value.sequence ?? 0));
+    for (const { node, value, advancedMs } of batches) {
+      seen.add(value);
+      // A batch that was only found at rest is in the shards already.
+      if (advancedMs === undefined || node === nodeId) continue;
+      const intake = { node: hashName(node), here: false, minute: minuteNow() };
+      attempt(`read latency samples from ${node}`, () => {
+        for (const sample of unpackSamples(unpack(value))) addSample(networks, sample, intake);
+      });
+    }
+  }
+
+  function relaySamples(): void {
+    if (unrelayed.length === 0) return;
+    const batch = { ...pack(packSamples(networks, unrelayed)), sequence: ticks };
+    unrelayed = [];
+    attempt('share latency samples', () =>
+      store.observe(SAMPLES, String(ticks % RELAY_SLOTS), batch),
+    );
+  }
+
+  function publish(shard: number): number {
+    const packed = pack(
+      packRows(
+        networks,
+        networks.rowsOf(shard).filter((row) => networks.owned[row]),
+      ),
+    );
+    networks.unpublished[shard] = Change.none;
+    publishedMs[shard] = clock.monotonicMs();
+    seen.add(packed);
+    attempt('save latency estimates', () => store.observe(ESTIMATES, String(shard), packed));
+    return packed.words.length;
+  }
+
+  function publishShards(): void {
+    for (let tried = 0, room = PUBLISHED_BYTES_PER_TICK; tried < SHARDS && room > 0; tried++) {
+      const shard = (nextShard = (nextShard + 1) % SHARDS);
+      const change = networks.unpublished[shard]!;
+      const waitedMs = clock.monotonicMs() - publishedMs[shard]!;
+      if (change !== Change.none && waitedMs >= PUBLISH_GAP_MS[change]!) room -= publish(shard);
+    }
+  }
+
+  function resize(capacity: number): void {
+    const old = networks;
+    networks = new Networks(capacity);
+    counts.evicted += old.evicted;
+    for (let shard = 0; shard < SHARDS; shard++) {
+      for (const owned of [1, 0]) {
+        const rows = packRows(
+          old,
+          old.rowsOf(shard).filter((row) => old.owned[row] === owned),
+        );
+        mergeRows(networks, rows, { publisher: owned ? self : -1, self, minute: minuteNow() });
+      }
+    }
+    networks.unpublished.fill(Change.firm);
+    networks.change = Change.firm;
+  }
+
+  function tick(): void {
+    const { latency, routings } = config();
+    if (latency.maxNetworks !== networks.capacity) resize(latency.maxNetworks);
+    mergeShards();
+    networks.expire(++ticks % SHARDS, minuteNow());
+    relaySamples();
+    publishShards();
+    const { change } = networks;
+    if (change === Change.none || clock.monotonicMs() - remappedMs < REMAP_GAP_MS[change]!) return;
+    networks.change = Change.none;
+    remappedMs = clock.monotonicMs();
+    if (routings.some(usesLatency)) onChange();
+  }
+
+  store.observations(ESTIMATES).forEach(merge);
+  networks.change = Change.none;
+  store.onChange((topic) => topic === SAMPLES && takeRelayedSamples());
+  const timer = setInterval(tick, TICK_MS).unref();
+
+  return {
+    add(samples) {
+      const intake = { node: self, here: true, minute: minuteNow() };
+      const inFleet = store.status().redis !== 'none';
+      const evicted = networks.evicted;
+      for (const { client, region, rttMs } of samples) {
+        const sample = { network: networkKey(client), region, rttMs: Math.round(rttMs) };
+        addSample(networks, sample, intake);
+        if (inFleet && unrelayed.length < RELAYED_SAMPLES_PER_TICK) unrelayed.push(sample);
+      }
+      counts.samples += samples.length;
+      if (evicted === 0 && networks.evicted > 0) {
+        log.warn(
+          'The latency table is full, so networks are being evicted; see latency.max_networks',
+        );
+      }
+    },
+    measurements: () => snapshot(networks),
+    statistics: () => ({
+      ...counts,
+      networks: networks.count,
+      evicted: counts.evicted + networks.evicted,
+    }),
+    stop() {
+      clearInterval(timer);
+      relaySamples();
+      networks.unpublished.forEach((change, shard) => change !== Change.none && publish(shard));
+    },
+  };
+}
