@@ -53,6 +53,7 @@ export function readDocument(text: string, file: string): YamlDocument {
   function convert(node: unknown, depth: number): unknown {
     if (!isNode(node)) return null;
     if (depth > MAX_DEPTH) refuse(node, `values may nest at most ${MAX_DEPTH} deep`);
+    if (node.tag) refuse(node, 'tags are not read; text that starts with ! needs quotation marks');
     if (isAlias(node)) {
       const anchor =
         anchors.get(node.source) ??

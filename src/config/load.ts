@@ -56,7 +56,7 @@ function readZones(
   source: YamlSource,
   items: unknown[],
 ): (ParsedZone & { file: string; whole: boolean })[] {
-  if (items.length === 0 && source.isSound([])) {
+  if (items.length === 0 && source.isSound(['zones'])) {
     source.report(['zones'], 'zones is required: list at least one, with its name and file');
   }
   const seen = new Set<string>();

@@ -11,10 +11,11 @@ const KINDS: Record<string, string> = {
   record: 'a block of keys and values',
 };
 
-/** Cut at the first odd character: in `{ token:abc }` the key runs on into the secret. */
+/** Only as much as looks like a word: in `{ token:abc }` the key runs on into the secret. */
 export function showKey(key: PropertyKey): string {
-  const [plain] = /^[\w. -]{0,60}/.exec(String(key))!;
-  return plain === String(key) ? plain : `${plain}...`;
+  const [start] = /^[\w.-]*/.exec(String(key))!;
+  const word = start.length > 30 || /(\d\D*){4}/.test(start) ? '' : start;
+  return word === String(key) ? word : `${word}...`;
 }
 
 function describeUnknownKey(key: string, schema: unknown): string {

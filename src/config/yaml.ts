@@ -65,6 +65,10 @@ export class YamlSource {
 
   /** Throws a `ProblemsError` if the text is not YAML. */
   constructor(text: string, file: string) {
+    if (text.includes('\0')) {
+      const message = 'this is not UTF-8 text: it is binary, or was saved as UTF-16';
+      throw new ProblemsError([{ file, line: 1, column: 1, message }]);
+    }
     this.file = file;
     this.document = readDocument(text, file);
   }
@@ -108,8 +112,9 @@ export class YamlSource {
       for (const issue of result.error.issues) {
         const value = valueAt(data, issue.path);
         const meant = meaning(issue, value, () => this.document.spelling([...at, ...issue.path]));
-        if (meant === undefined || meant === value) mistakes.push(issue);
-        else changes.push([issue.path, meant]);
+        if (meant !== undefined && meant !== value) changes.push([issue.path, meant]);
+        else if (issue.code === 'unrecognized_keys') mistakes.unshift(issue);
+        else mistakes.push(issue);
       }
       // Mistakes wait until nothing is left to mend, since mending may clear them.
       const drops =
