@@ -10,6 +10,7 @@ const BOOLEANS = new Map([
   ...['true', 'yes', 'on'].map((word) => [word, true] as const),
   ...['false', 'no', 'off'].map((word) => [word, false] as const),
 ]);
+const EMPTY: Record<string, object> = { object: {}, record: {}, array: [] };
 
 type Container = Record<PropertyKey, unknown>;
 
@@ -43,7 +44,7 @@ function meaning(issue: z.core.$ZodIssue, value: unknown, spelling: () => unknow
     return issue.values.find((valid) => String(valid).toLowerCase() === text);
   }
   if (issue.code !== 'invalid_type' || value === undefined || isContainer(value)) return undefined;
-  if (value === null) return { object: {}, record: {}, array: [] }[issue.expected];
+  if (value === null) return EMPTY[issue.expected];
   if (issue.expected === 'array')
     return issue.path.length > 0 && typeof issue.path.at(-1) === 'string' ? [value] : undefined;
   if (issue.expected === 'string') return spelling();
