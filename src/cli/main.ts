@@ -4,10 +4,12 @@ import { OperatorError } from '../model/problem.ts';
 import { VERSION } from '../system/package.ts';
 import { doctorCommand } from './doctor.ts';
 import { initCommand } from './init.ts';
+import { probeCommand } from './probe.ts';
 
 const program = new Command('spillway').description('A global DNS load balancer').version(VERSION);
 
 program.addCommand(initCommand());
+program.addCommand(probeCommand());
 program.addCommand(doctorCommand());
 
 try {

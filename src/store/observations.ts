@@ -18,7 +18,7 @@ export interface Identity {
 /** The observations that a node holds. Their absence from Redis removes none of them. */
 export class Observations {
   readonly #clock: Clock;
-  readonly #identity: Identity;
+  readonly #startedMs: number;
   readonly #onEntry: EntryListener;
   readonly #topics = new Map<
     string,
@@ -26,6 +26,9 @@ export class Observations {
   >();
   /** Ids whose copy on disk is out of date. */
   readonly unsaved = new Set<string>();
+  /** By writer: its boot, and when we first saw anything of that boot. */
+  readonly #met = new Map<string, { boot: string; nowMs: number }>();
+  #identity: Identity;
   #sequence = 0;
 
   constructor(topics: Topic[], identity: Identity, clock: Clock, onEntry: EntryListener) {
@@ -34,6 +37,7 @@ export class Observations {
     }
     this.#identity = identity;
     this.#clock = clock;
+    this.#startedMs = clock.monotonicMs();
     this.#onEntry = onEntry;
   }
 
@@ -78,6 +82,15 @@ export class Observations {
   /** `there` is the entry's label in Redis. One that only advanced is taken without its body. */
   review(id: string, there: Label | undefined, live: boolean): Step {
     const held = this.get(id);
+    const foreign = live && held?.own && there && there.boot !== this.#identity.boot;
+    if (
+      foreign &&
+      there.boot !== held.boot &&
+      there.writtenMs > this.#startedMs + MAX_STAMP_ERROR_MS
+    ) {
+      this.#partFromTwin();
+      return undefined;
+    }
     if (there && this.#wants(id, there)) {
       if (held?.digest !== there.digest) return 'fetch';
       this.#adopt(id, there, held.value, live);
@@ -116,14 +129,29 @@ export class Observations {
 
   #adopt(id: string, label: Label, value: unknown, live: boolean): void {
     const held = this.get(id);
-    const writtenMs = Math.min(label.writtenMs, this.#clock.monotonicMs());
-    const advancedMs = live ? writtenMs : held?.advancedMs;
-    this.#put(
-      id,
-      { ...label, writtenMs },
-      value,
-      held?.boot === label.boot ? advancedMs : undefined,
-    );
+    const nowMs = this.#clock.monotonicMs();
+    const writtenMs = Math.min(label.writtenMs, nowMs);
+    const { owner } = parseEntryId(id);
+    if (this.#met.get(owner)?.boot !== label.boot)
+      this.#met.set(owner, { boot: label.boot, nowMs });
+    const sameBoot = held?.boot === label.boot;
+    const advanced = live && (sameBoot || writtenMs > this.#met.get(owner)!.nowMs);
+    const advancedMs = advanced ? writtenMs : sameBoot ? held.advancedMs : undefined;
+    const kept = held?.digest === label.digest ? held.value : value;
+    this.#put(id, { ...label, writtenMs }, kept, advancedMs);
+  }
+
+  /** Another process writes as us: it runs on a clone of our disk. We take a name of our own. */
+  #partFromTwin(): void {
+    const { writer, boot } = this.#identity;
+    this.#identity = { writer: `${writer}-${boot}`, boot };
+    for (const { topic, entries } of this.#topics.values()) {
+      for (const [id, entry] of [...entries].filter(([, { own }]) => own)) {
+        entries.delete(id);
+        const name = { topic: topic.name, owner: this.#identity.writer, key: entry.key };
+        this.#put(entryId(name), entry, entry.value, entry.advancedMs);
+      }
+    }
   }
 
   #put(id: string, label: Label, value: unknown, advancedMs: number | undefined): void {

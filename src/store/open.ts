@@ -22,6 +22,8 @@ export interface StoreOptions {
   directory: string;
   nodeId: string;
   topics: Topic[];
+  /** For a process that needs only some of the fleet's topics: the rest do not count as skipped. */
+  partial?: boolean;
   redis?: { url: string; prefix: string; caFile?: string };
   clock: Clock;
   log: Logger;
@@ -40,6 +42,7 @@ export async function openStore(options: StoreOptions): Promise<Store> {
 
   const replica = new Replica({
     topics,
+    partial: options.partial,
     writer: `${options.nodeId}/${folder.token}`,
     boot,
     clock,

@@ -18,6 +18,8 @@ export interface ReplicaOptions extends Identity {
   /** An intent came from another node, and should go to disk. */
   onIntent(write: Write): void;
   onSkip(id: string, reason: 'corrupt' | 'unknown'): void;
+  /** Other topics are expected, and passing them over is no news. */
+  partial?: boolean;
 }
 
 interface Listing {
@@ -41,6 +43,7 @@ export class Replica {
   #listings = new Map<string, Listing>();
   /** Ids on which we and Redis may differ. */
   readonly #unsettled = new Set<string>();
+  readonly #steps = new Map<string, { id: string; step: Step; size: number; rank: number }>();
   readonly #news = new Set<string>();
   readonly #hinted = new Set<string>();
   #cursor: string | undefined;
@@ -64,7 +67,7 @@ export class Replica {
 
   /** Whether another exchange would get something done. */
   get busy(): boolean {
-    return !this.#cursor || this.#unsettled.size + this.#hinted.size > 0;
+    return !this.#cursor || this.#unsettled.size + this.#steps.size + this.#hinted.size > 0;
   }
 
   /** Takes one of our own decisions, once it is safe on disk. */
@@ -100,13 +103,16 @@ export class Replica {
   request(): ExchangeRequest {
     const cursor = this.#cursor;
     const request: ExchangeRequest = { cursor, writes: [], removals: [], wanted: [], news: [] };
-    const steps = cursor ? this.#settle() : [];
-    const wanted = new Set(cursor ? this.#hinted : []);
+    if (!cursor) return request;
+    this.#settle();
+    const steps = [...this.#steps.values()];
+    const wanted = new Set(this.#hinted);
     this.#hinted.clear();
     let bytes = 0;
     for (const { id, step, size } of steps.sort((a, b) => a.rank - b.rank)) {
       if (bytes >= BATCH_BYTES) break;
       bytes += id.length + size;
+      this.#unsettled.add(id);
       if (step === 'fetch') wanted.add(id);
       else if (step === 'remove') request.removals.push(id);
       else {
@@ -136,6 +142,7 @@ export class Replica {
     const before = this.#listings;
     if (complete) {
       this.#listings = new Map();
+      this.#steps.clear();
       this.#news.clear();
       for (const id of this.intents.writes.keys()) this.#unsettled.add(id);
       for (const id of this.observations.ids()) this.#unsettled.add(id);
@@ -180,14 +187,14 @@ export class Replica {
     return true;
   }
 
-  /** Forgets the ids on which we now agree, and gives the steps for the rest. */
-  #settle(): { id: string; step: Step; size: number; rank: number }[] {
-    const steps = [];
+  /** Works out the step for each id that has changed, here or in Redis. */
+  #settle(): void {
     for (const id of this.#unsettled) {
+      this.#unsettled.delete(id);
       const there = this.#labelThere(id);
       const step = this.#review(id, there);
       if (!step) {
-        this.#unsettled.delete(id);
+        this.#steps.delete(id);
         this.#news.delete(id);
         continue;
       }
@@ -197,9 +204,8 @@ export class Replica {
       // Small entries go first, and of those the intents that never expire: drains. Removals go
       // last, so that Redis is never without both a write and the one that replaced it.
       const rank = step === 'remove' ? MAX_ENTRY_BYTES + 1 : moved!.lifeMs === 0 ? -1 : size;
-      steps.push({ id, step, size, rank });
+      this.#steps.set(id, { id, step, size, rank });
     }
-    return steps;
   }
 
   #review(id: string, there: Label | undefined): Step {
@@ -207,7 +213,7 @@ export class Replica {
     const kind = this.#kindOf(id);
     if (listing && !listing.passed && !(there && kind)) {
       listing.passed = 'keep';
-      this.#options.onSkip(id, 'unknown');
+      if (kind || !this.#options.partial) this.#options.onSkip(id, 'unknown');
     }
     const step =
       kind === 'intent'

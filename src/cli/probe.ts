@@ -1,0 +1,12 @@
+import { Command } from 'commander';
+import { addMemberOptions, configOption, type MemberOptions } from './options.ts';
+
+export function probeCommand(): Command {
+  const command = new Command('probe')
+    .description('Run health checks for a fleet from one more place, without serving DNS')
+    .addOption(configOption());
+  return addMemberOptions(command).action(async (options: MemberOptions & { config: string }) => {
+    const { runProbe } = await import('./run-probe.ts');
+    await runProbe(options);
+  });
+}

@@ -1,0 +1,168 @@
+import { readdirSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { pino } from 'pino';
+import { beforeAll, expect, it } from 'vitest';
+import { FLEET_TOPICS, joinFleet } from '../../src/control/fleet.ts';
+import { emptyMemory, saveMemory } from '../../src/plan/memory.ts';
+import { movableClock, open } from '../store/support.ts';
+import { onCleanUp } from '../support/clean-up.ts';
+import { makeFolder } from '../support/folder.ts';
+import { startRedis, type TestRedis } from '../support/redis.ts';
+import { eventually } from '../support/wait.ts';
+import { configOf } from './support.ts';
+
+const config = configOf({ a: 0, b: 1 }, 'majority', 500);
+const results = (a: 'up' | 'down') =>
+  new Map([
+    ['a', { state: a }],
+    ['b', { state: 'up' as const }],
+  ]);
+let redis: TestRedis;
+beforeAll(async () => void (redis = await startRedis()));
+
+interface Options {
+  directory?: string;
+  vantage?: string;
+  version?: string;
+  clock?: ReturnType<typeof movableClock>;
+}
+
+/** `prefix` names the fleet. Without one, the node is on its own. */
+async function member(prefix: string | undefined, nodeId: string, options: Options = {}) {
+  const { directory, vantage = nodeId, version = '1', clock = movableClock() } = options;
+  const shared = prefix === undefined ? undefined : { url: redis.url, prefix };
+  const store = await open({
+    nodeId,
+    directory: directory ?? makeFolder(),
+    clock,
+    topics: FLEET_TOPICS,
+    redis: shared,
+  });
+  const lines: string[] = [];
+  const log = pino({}, { write: (line) => void lines.push(line) });
+  const fleet = joinFleet({ store, clock, log, nodeId, vantage, version, role: 'server' });
+  const timer = setInterval(fleet.tick, 250);
+  const stop = () => (clearInterval(timer), store.close());
+  onCleanUp(stop);
+  return { ...fleet, store, stop, logged: () => lines.join('') };
+}
+
+it('counts our own first round at once, and is not cut off when it has no fleet', async () => {
+  const node = await member(undefined, 'one');
+  node.vote(config, results('down'));
+  const health = node.health(config);
+  expect(health).toMatchObject({ down: new Set(['a']), cutOff: false });
+  node.tick();
+  expect(node.health(config)).toBe(health);
+});
+
+it('never counts the votes of a dead peer, or of its run before a restart', async () => {
+  const peer = await member('dead', 'peer');
+  peer.vote(config, results('down'));
+  await eventually(() => peer.store.status().redis === 'connected');
+  await peer.stop();
+
+  const clock = movableClock();
+  const node = await member('dead', 'node', { clock });
+  const votes = () => node.health(config).verdicts.get('a')!.votes;
+  await eventually(() =>
+    expect(votes()).toEqual([{ vantage: 'peer', state: 'down', counted: false }]),
+  );
+  clock.advance(6000);
+  expect(node.health(config).cutOff).toBe(true);
+
+  const again = await member('dead', 'peer', { directory: peer.store.directory });
+  await eventually(() => votes().length === 0 && !node.health(config).cutOff);
+  again.vote(config, results('down'));
+  await eventually(() => node.health(config).down.has('a'));
+});
+
+it('takes the last load report from any node, dead or alive, and keeps it over a restart', async () => {
+  const [one, two] = [await member('load', 'one'), await member('load', 'two')];
+  const ratio = (node: typeof one) => node.loads().get('tokyo')?.ratio;
+  for (const [writer, reader, value] of [
+    [one, two, 0.9],
+    [two, one, 0.5],
+    [one, two, 0.9],
+  ] as const) {
+    writer.reportLoad('tokyo', { ratio: value });
+    await eventually(() => ratio(reader) === value && ratio(writer) === value);
+  }
+  expect(two.loads()).toBe(two.loads());
+  await Promise.all([one.stop(), two.stop()]);
+
+  const newcomer = await member('load', 'three');
+  await eventually(() => ratio(newcomer) === 0.9);
+  const clock = movableClock(600_000);
+  const alone = await member(undefined, 'two', { directory: two.store.directory, clock });
+  expect(ratio(alone)).toBe(0.9);
+  expect(clock.monotonicMs() - alone.loads().get('tokyo')!.arrivedMs).toBeGreaterThanOrEqual(
+    599_000,
+  );
+});
+
+it('lists the nodes, and flags where they differ from us', async () => {
+  const [one, two] = [await member('list', 'one'), await member('list', 'two', { version: '2' })];
+  one.describe({ configDigest: 'c1', geoDigest: 'g1' });
+  two.describe({ configDigest: 'c2', geoDigest: 'g1' });
+  await eventually(() =>
+    expect(one.nodes()).toMatchObject([
+      { id: 'one', self: true, ageMs: 0, disagreements: [] },
+      {
+        id: 'two',
+        vantage: 'two',
+        role: 'server',
+        live: true,
+        configDigest: 'c2',
+        disagreements: ['version', 'config'],
+      },
+    ]),
+  );
+});
+
+async function expectNamesakes(nodes: Awaited<ReturnType<typeof member>>[]) {
+  for (const node of nodes) node.vote(config, results('down'));
+  for (const node of nodes) {
+    await eventually(() => {
+      const votes = node
+        .health(config)
+        .verdicts.get('a')!
+        .votes.filter(({ counted }) => counted);
+      expect(votes.map(({ vantage }) => vantage)).toEqual(['x', 'y']);
+      expect(node.nodes().find(({ self }) => self)!.disagreements).toEqual(['node-id']);
+      expect(node.logged()).toContain('has the same id');
+    });
+  }
+}
+
+it('works with two nodes of the same id, and flags them', async () => {
+  await expectNamesakes([
+    await member('same', 'host', { vantage: 'x' }),
+    await member('same', 'host', { vantage: 'y' }),
+  ]);
+});
+
+it('does so too when one runs on a clone of the other’s disk', async () => {
+  const first = await member('clone', 'host', { vantage: 'x' });
+  const { directory } = first.store;
+  // Taking the lock away puts two nodes at one path with one identity, as on cloned machines.
+  for (const name of readdirSync(directory))
+    if (name.startsWith('lock')) rmSync(join(directory, name));
+  await expectNamesakes([first, await member('clone', 'host', { vantage: 'y', directory })]);
+});
+
+it('offers a live peer’s capacity state, or else our own from before the restart', async () => {
+  const state = (share: number) =>
+    ({ ...saveMemory(emptyMemory(), 0), flows: [[0, 0, share, 0, 0, 0]] }) as any;
+  const [peer, node] = [await member('capacity', 'peer'), await member('capacity', 'node')];
+  expect(node.fleetCapacity()).toBeUndefined();
+  peer.shareCapacity(state(0.25));
+  node.shareCapacity(state(0.5));
+  await eventually(() => expect(node.fleetCapacity()).toEqual(state(0.25)));
+  await Promise.all([peer.stop(), node.stop()]);
+  const later = await member(undefined, 'node', {
+    directory: node.store.directory,
+    clock: movableClock(60_000),
+  });
+  expect(later.fleetCapacity()).toEqual(state(0.5));
+});

@@ -1,0 +1,66 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { expect, it } from 'vitest';
+import { seededRandom } from '../../src/model/random.ts';
+import { digestOf } from '../../src/store/entry.ts';
+import type { ExchangeReply } from '../../src/store/exchange.ts';
+import { createLink } from '../../src/store/redis.ts';
+import { parseRedisUrl } from '../../src/store/redis-url.ts';
+import { onCleanUp } from '../support/clean-up.ts';
+import { startRedis } from '../support/redis.ts';
+import { modelRedis } from './model-redis.ts';
+import { simulate } from './simulation.ts';
+
+const SEEDS = Number(process.env.SPILLWAY_TEST_SEEDS ?? 200);
+
+it(
+  `holds the invariants and converges, over ${SEEDS} seeds`,
+  { timeout: SEEDS * 1000 },
+  async () => {
+    const totals: Record<string, number> = {};
+    for (let seed = 0; seed < SEEDS; seed++) {
+      try {
+        for (const [name, count] of Object.entries(simulate(seed)))
+          totals[name] = (totals[name] ?? 0) + count;
+      } catch (cause) {
+        throw new Error(`Seed ${seed} failed`, { cause });
+      }
+      await nextTurn();
+    }
+    for (const [name, count] of Object.entries(totals)) expect(count, name).toBeGreaterThan(SEEDS);
+  },
+);
+
+it('models Redis as the real script behaves', async () => {
+  const { url, cli } = await startRedis();
+  const link = createLink({ ...parseRedisUrl(url), prefix: 'test' }, 'boot');
+  onCleanUp(() => link.close());
+  await link.open();
+  const model = modelRedis(() => 0);
+  const random = seededRandom(1);
+  const below = (limit: number) => Math.floor(random() * limit);
+  const ids = () => Array.from({ length: below(3) }, () => `id ${below(5)}`);
+  const cursors: (string | undefined)[][] = [[]];
+  const essence = ({ complete, labels, size, bodies }: ExchangeReply) => [
+    complete,
+    complete ? labels.sort() : labels,
+    size,
+    bodies,
+  ];
+
+  for (let round = 0; round < 400; round++) {
+    if (round % 80 === 79) {
+      await cli('FLUSHALL');
+      model.flush();
+    }
+    const writes = ids().map((id) => {
+      const body = `body ${below(2)}`;
+      return { id, label: `${round} ${digestOf(body)}`, body: below(2) ? body : undefined };
+    });
+    const request = { writes, removals: below(3) ? [] : ids(), wanted: ids(), news: [] };
+    const [realCursor, modelCursor] = cursors.at(-1 - below(4)) ?? [];
+    const real = await link.exchange({ ...request, cursor: realCursor });
+    const modelled = model.exchange({ ...request, cursor: modelCursor });
+    expect(essence(modelled), `round ${round}`).toEqual(essence(real));
+    cursors.push([real.cursor, modelled.cursor]);
+  }
+});
