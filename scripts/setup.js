@@ -7,6 +7,7 @@ const TEST_PROGRAMS = {
   dig: 'bind9-dnsutils',
   'named-compilezone': 'bind9-utils',
   unbound: 'unbound',
+  ip: 'iproute2',
   knotd: 'knot',
   'redis-server': 'redis-server',
   'redis-sentinel': 'redis-sentinel',

@@ -16,7 +16,7 @@ export function writeSteeredSet(
   owner: number,
 ): void {
   const { steering, zones } = tables;
-  const { words, records } = zones.steered;
+  const { words, layouts, records } = zones.steered;
   const { reply, selection } = responder;
   const place = setStart(zones.records, set);
   const name = words[place + SteeredField.NAME]!;
@@ -30,9 +30,12 @@ export function writeSteeredSet(
     : pickAtRandom(steering, group, seed);
   responder.region = steering.regions[entry]!;
 
-  const run = place + SteeredField.REGIONS + steering.ranks[entry]!;
+  const first = words[place + SteeredField.RECORDS]!;
+  const run = words[place + SteeredField.LAYOUT]! + steering.ranks[entry]!;
+  const start = first + layouts[run]!;
+  const end = first + layouts[run + 1]!;
   const firstBit = steering.names[name * 2 + 1]!;
-  selectServing(selection, records, words[run]!, words[run + 1]!, steering.serving, firstBit);
+  selectServing(selection, records, start, end, steering.serving, firstBit);
   const limit = words[place + SteeredField.MAX_ANSWERS]!;
   if (selection.count > limit) cutByWeight(selection, records, limit, seed);
 

@@ -3,16 +3,14 @@ import type { RegionIndex, SteeredName } from '../model/config.ts';
 import { nameToWire } from '../model/name.ts';
 import { write16 } from '../wire/bytes.ts';
 
-/**
- * The words of one steered set. From `REGIONS` on come the start in `records` of each of its
- * regions, in ascending order of region, and last the end.
- */
+/** The words of one steered set. `RECORDS` and `LAYOUT` are where its parts of those arrays start. */
 export const SteeredField = {
   NAME: 0,
   ROUTING: 1,
   AFFINITY: 2,
   MAX_ANSWERS: 3,
-  REGIONS: 4,
+  RECORDS: 4,
+  LAYOUT: 5,
 } as const;
 
 /** Two bytes each, then the data. `INDEX` is the record's position in the configuration. */
@@ -25,6 +23,11 @@ const HEAVIEST = 0xffff;
 /** Every record that a steered name could give, laid out so that one answer reads little memory. */
 export interface SteeredSets {
   words: Int32Array;
+  /**
+   * Where each region starts within a set's records, in ascending order of region, and last the end.
+   * Sets of one shape share a layout, which keeps it in the processor's cache.
+   */
+  layouts: Int32Array;
   records: Uint8Array;
 }
 
@@ -34,23 +37,29 @@ export function compileSteeredSets(names: SteeredName[]): {
   places: number[];
 } {
   const words: number[] = [];
+  const layouts: number[] = [];
+  const layoutStarts = new Map<string, number>();
   const chunks: Uint8Array[] = [];
   let size = 0;
   const places = names.map((name, index) => {
+    const regions = byRegion(name).map((indexes) => encodeRegion(name, indexes));
+    let end = 0;
+    const layout = [0, ...regions.map(({ length }) => (end += length))];
+    const shape = layout.join();
+    if (!layoutStarts.has(shape)) layoutStarts.set(shape, layouts.push(...layout) - layout.length);
+
     const place = words.length;
     const limit = name.type === 'CNAME' ? 1 : Math.min(name.maxAnswers ?? Infinity, MAX_ANSWERS);
-    words.push(index, name.routing, Number(name.affinity), limit);
-    const encoded = byRegion(name).map((indexes) => encodeRegion(name, indexes));
-    for (const region of encoded) {
-      words.push(size);
-      size += region.length;
-    }
-    words.push(size);
-    chunks.push(Buffer.concat(encoded));
+    words.push(index, name.routing, Number(name.affinity), limit, size, layoutStarts.get(shape)!);
+    chunks.push(Buffer.concat(regions));
+    size += end;
     return place;
   });
   const records = new Uint8Array(Buffer.concat(chunks));
-  return { steered: { words: Int32Array.from(words), records }, places };
+  return {
+    steered: { words: Int32Array.from(words), layouts: Int32Array.from(layouts), records },
+    places,
+  };
 }
 
 function byRegion({ records }: SteeredName): number[][] {
