@@ -1,3 +1,4 @@
+import { networkInterfaces } from 'node:os';
 import { messageOf } from '../model/problem.ts';
 
 /** Why a probe says nothing about its target. */
@@ -51,8 +52,25 @@ export function codeOf(error: unknown): string {
 
 export function ownFailureOf(error: unknown): OwnFailure | undefined {
   if (error instanceof OwnFailure) return error;
-  const cause = CAUSE_OF_CODE[codeOf(error)];
+  const code = codeOf(error);
+  const toIpv6 = (error as { address?: string }).address?.includes(':');
+  if (code === 'ENETUNREACH' && toIpv6 && !hasIpv6()) return new OwnFailure('ports');
+  const cause = CAUSE_OF_CODE[code];
   return cause && new OwnFailure(cause);
+}
+
+/** Without an address beyond its own links, a node would vote every IPv6 target down. */
+function hasIpv6(): boolean {
+  try {
+    return Object.values(networkInterfaces())
+      .flat()
+      .some(
+        (each) => each?.family === 'IPv6' && !each.internal && !each.address.startsWith('fe80'),
+      );
+  } catch {
+    // Listing them takes a descriptor, and the lack of one is our own failure too.
+    return false;
+  }
 }
 
 /** Short, printable, and the same for the same failure: it is stored, shared and compared. */
