@@ -23,7 +23,7 @@ export interface LoadedConfiguration {
   warnings: Problem[];
 }
 
-const MAX_CONFIG_BYTES = 64 * MEGABYTE;
+const MAX_CONFIG_BYTES = 32 * MEGABYTE;
 
 const zoneSchema = z.strictObject({ name: hostName, file: filePath });
 
@@ -60,9 +60,9 @@ function readZones(
     source.report(['zones'], 'zones is required: list at least one, with its name and file');
   }
   const seen = new Set<string>();
-  return items.flatMap((_, index) => {
+  return items.flatMap((item, index) => {
     const path = ['zones', index];
-    const block = source.read(zoneSchema, path);
+    const block = source.read(zoneSchema, path, item);
     if (!block) return [];
     const { name } = block;
     if (seen.has(name))

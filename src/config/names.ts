@@ -49,9 +49,9 @@ export interface Entry {
 }
 
 export function readEntries(source: YamlSource, items: unknown[]): Entry[] {
-  return items.flatMap((_, index) => {
+  return items.flatMap((item, index) => {
     const path = ['dns_records', index];
-    const block = source.read(entrySchema, path);
+    const block = source.read(entrySchema, path, item);
     return block ? [{ block, path }] : [];
   });
 }

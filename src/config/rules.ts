@@ -86,8 +86,8 @@ export function unknownRegion(
   return `unknown region ${quote(region)}${why}${didYouMean(region, known.keys())}`;
 }
 
-function readRule(source: YamlSource, path: Path, set?: string): WrittenRule[] {
-  const rule = source.read(ruleSchema, path);
+function readRule(source: YamlSource, path: Path, item: unknown, set?: string): WrittenRule[] {
+  const rule = source.read(ruleSchema, path, item);
   if (!rule) return [];
   const kinds = KINDS.filter((kind) => rule[kind]);
   if (kinds.length !== 1 && source.isSound(path)) {
@@ -110,7 +110,9 @@ export function readRuleSets(
 ): RuleSets {
   const sets: RuleSets = new Map();
   for (const [set, items] of Object.entries(blocks)) {
-    const rules = items.flatMap((_, index) => readRule(source, ['rule_sets', set, index], set));
+    const rules = items.flatMap((item, index) =>
+      readRule(source, ['rule_sets', set, index], item, set),
+    );
     // A name that could not be read may be the only one that uses a region.
     for (const rule of source.isSound(['dns_records']) ? rules : []) {
       knownRegions(source, [...rule.path, 'regions'], rule.regions, regions);
@@ -152,7 +154,7 @@ export function readRules(
   const written = items.flatMap((item, index) =>
     typeof item === 'string' || typeof item === 'number'
       ? rulesOfSet(source, [...path, index], String(item), sets)
-      : readRule(source, [...path, index]),
+      : readRule(source, [...path, index], item),
   );
   const rules = new Map<string, Rule>();
   for (const { matches, regions: listed, path: at, set } of written) {

@@ -52,8 +52,22 @@ function meaning(issue: z.core.$ZodIssue, value: unknown, spelling: () => unknow
   return issue.expected === 'number' && /^[+-]?\d*\.?\d+$/.test(text) ? Number(text) : undefined;
 }
 
-const label = (path: Path): string =>
-  showKey(path.findLast((step) => typeof step === 'string') ?? 'the file');
+/** The nearest key that is really there. List items are not dropped alone: the rest would shift. */
+function enclosingKey(data: unknown, path: Path): Path {
+  while (
+    path.length > 0 &&
+    (typeof path.at(-1) !== 'string' || valueAt(data, path) === undefined)
+  ) {
+    path = path.slice(0, -1);
+  }
+  return path;
+}
+
+function sentence(path: Path, cause: string): string {
+  const key = showKey(path.findLast((step) => typeof step === 'string') ?? 'the file');
+  if (!/^(must|is|has) /.test(cause)) return `${key}: ${cause}`;
+  return `${typeof path.at(-1) === 'number' ? 'this item of ' : ''}${key} ${cause}`;
+}
 
 /** A YAML file that is checked part by part, so that one mistake does not hide the next. */
 export class YamlSource {
@@ -143,23 +157,17 @@ export class YamlSource {
         dropped.add([...issue.path, /"(\w+)"\?$/.exec(message)?.[1]].join('\n'));
       });
       this.markFlawed(path);
-      return issue.keys.map((key) => [...issue.path, key]);
+      return issue.keys.map((key) => enclosingKey(data, [...issue.path, key]));
     }
     const value = valueAt(data, issue.path);
     const missing = value === undefined && issue.code !== 'custom';
     const follows = dropped.has(issue.path.join('\n')) && (missing || issue.code === 'custom');
     if (!follows) {
       const cause = missing ? 'is required' : value === null ? 'has no value' : issue.message;
-      this.report(
-        path,
-        /^(must|is|has) /.test(cause) ? `${label(path)} ${cause}` : `${label(path)}: ${cause}`,
-      );
+      this.report(path, sentence(path, cause));
     }
     this.markFlawed(path);
-    const present = value === undefined ? issue.path.slice(0, -1) : issue.path;
-    let drop = present.slice(0, present.findLastIndex((step) => typeof step === 'string') + 1);
-    while (drop.length > 0 && valueAt(data, drop) === undefined) drop = drop.slice(0, -1);
-    return [drop];
+    return [enclosingKey(data, issue.path)];
   }
 
   private markFlawed(path: Path): void {

@@ -7,7 +7,7 @@ export const NONE = -1;
 /** A zone's records by name, as linked lists in file order. */
 export interface Owners {
   /** The position of a name's first record, or `NONE`. */
-  first(name: Name): number;
+  first: (name: Name) => number;
   /** By record: the next one of the same name, or `NONE`. */
   next: Int32Array;
 }

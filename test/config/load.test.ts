@@ -140,6 +140,7 @@ describe('mistakes', () => {
     ['dns: { tcp_max_connections: 1.5 }', 'must be a whole number'],
     ['geoip: { database: absent.mmdb }', 'no such file'],
     ['latency: { table: . }', 'not a regular file'],
+    ['dns_records: www.example.com', 'this item of dns_records must be a block'],
     ['slow_start:', 'slow_start has no value'],
     ['  - { name: Example.com., file: example.com.zone }', 'listed twice'],
     ['  - { name: example.org, file: absent }', 'spillway.yaml:3:32: cannot read'],
@@ -172,7 +173,7 @@ describe('mistakes', () => {
       one('at most 20000000 values'),
     );
     expect(problems(`x-deep: ${'['.repeat(100)}${']'.repeat(100)}`)).toEqual(one('64'));
-    expect(problemsOf(() => loadText(new Uint8Array(65 * 2 ** 20)))).toEqual(one('limit of 64 MB'));
+    expect(problemsOf(() => loadText(new Uint8Array(33 * 2 ** 20)))).toEqual(one('limit of 32 MB'));
   });
 
   test('damaged files load or are refused, and never crash', () => {
