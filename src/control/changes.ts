@@ -1,0 +1,119 @@
+import type { Happening } from '../model/event.ts';
+import type { Verdict } from '../model/facts.ts';
+import type { GivingWay, RegionPlan } from '../model/plan.ts';
+import { usesOfChecks, type Situation } from './situation.ts';
+
+const NAMES_SHOWN = 3;
+
+export const GIVING_WAY: Record<GivingWay, string> = {
+  drill: 'a drill is overruled',
+  health: 'failing open, as if all were healthy',
+  drain: 'a drain is overruled',
+};
+
+export function listNames(names: string[]): string {
+  const more = names.length - NAMES_SHOWN;
+  return names.slice(0, NAMES_SHOWN).join(', ') + (more > 0 ? ` and ${more} more` : '');
+}
+
+function describeVotes({ votes }: Verdict): string {
+  const counted = votes.filter((vote) => vote.counted);
+  const parts = counted.map(
+    ({ vantage, state, detail }) =>
+      `${vantage}: ${state}${state === 'down' && detail ? ` (${detail})` : ''}`,
+  );
+  return parts.join('; ') || 'No vantage has a fresh vote.';
+}
+
+function healthChanges(now: Situation, before: Situation | undefined): Happening[] {
+  const { down } = now.facts;
+  const wasDown = before?.facts.down ?? new Set<string>();
+  if (down === wasDown) return [];
+  const changed = [...down, ...wasDown].filter((key) => down.has(key) !== wasDown.has(key));
+  return changed.flatMap((key) =>
+    (usesOfChecks(now.config).get(key) ?? []).map(({ region, names }): Happening => ({
+      type: 'health',
+      region,
+      message: `${region} is ${down.has(key) ? 'down' : 'up'} for ${listNames(names)}`,
+      reason: describeVotes(now.health.verdicts.get(key)!),
+    })),
+  );
+}
+
+function regionChanges(region: RegionPlan, before: RegionPlan | undefined): Happening[] {
+  const { name, status, weight, reasons } = region;
+  const shown = (value: number): number => Number(value.toPrecision(2));
+  const from = before ? shown(before.effectiveWeight) : shown(weight);
+  const to = shown(region.effectiveWeight);
+  const changes: Happening[] = [];
+  if (from !== to || status !== (before?.status ?? 'active')) {
+    const message = `${name} is ${status}, at effective weight ${to} of ${weight} (was ${from})`;
+    changes.push({
+      type: 'weight',
+      region: name,
+      message,
+      reason: reasons.join(' ') || 'Nothing holds it back.',
+    });
+  }
+  if (region.stale !== (before?.stale ?? false)) {
+    const message = `${name} ${region.stale ? 'has stopped reporting' : 'is again reporting'} load`;
+    changes.push({ type: 'alert', region: name, message });
+  }
+  if (region.feed.shed > 0 !== (before?.feed.shed ?? 0) > 0) {
+    const message = `${name}'s proxies are told to ${region.feed.shed > 0 ? 'shed' : 'stop shedding'} traffic`;
+    changes.push({ type: 'alert', region: name, message, reason: reasons.join(' ') || undefined });
+  }
+  return changes;
+}
+
+export function namesGivingWay({ config, plan }: Situation, kind: GivingWay): string[] {
+  const { names, splits } = plan.steering;
+  return config.names
+    .filter((_, index) => splits[names[index]!.split]!.givingWay === kind)
+    .map(({ name, type }) => `${name} ${type}`);
+}
+
+function givingWayChanges(now: Situation, before: Situation | undefined): Happening[] {
+  if (now.plan.steering === before?.plan.steering) return [];
+  return (Object.keys(GIVING_WAY) as GivingWay[]).flatMap((kind): Happening[] => {
+    const names = listNames(namesGivingWay(now, kind));
+    if (names === (before ? listNames(namesGivingWay(before, kind)) : '')) return [];
+    const message = names
+      ? `Clients of ${names} have no region left: ${GIVING_WAY[kind]}`
+      : `No longer so: ${GIVING_WAY[kind]}`;
+    return [{ type: 'alert', message }];
+  });
+}
+
+function fleetChanges({ health }: Situation, before: Situation | undefined): Happening[] {
+  const wasAside = before?.health.setAside ?? [];
+  const messages = [
+    ...health.setAside
+      .filter((vantage) => !wasAside.includes(vantage))
+      .map(
+        (vantage) => `Vantage ${vantage} is set aside: it sees everything down while others do not`,
+      ),
+    ...wasAside
+      .filter((vantage) => !health.setAside.includes(vantage))
+      .map((vantage) => `Vantage ${vantage} counts again`),
+  ];
+  if (health.cutOff !== (before?.health.cutOff ?? false)) {
+    messages.push(
+      health.cutOff
+        ? 'Cut off from the fleet, and acting on its own probes'
+        : 'In touch with the fleet again',
+    );
+  }
+  return messages.map((message) => ({ type: 'alert', message }));
+}
+
+/** What an operator should hear of between two turns. */
+export function changesBetween(before: Situation | undefined, now: Situation): Happening[] {
+  const regionsBefore = new Map(before?.plan.regions.map((region) => [region.name, region]));
+  return [
+    ...fleetChanges(now, before),
+    ...healthChanges(now, before),
+    ...now.plan.regions.flatMap((region) => regionChanges(region, regionsBefore.get(region.name))),
+    ...givingWayChanges(now, before),
+  ];
+}

@@ -1,0 +1,139 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { Logger } from 'pino';
+import type { Facts } from '../model/facts.ts';
+import type { Store } from '../model/store.ts';
+import type { Clock } from '../model/time.ts';
+import { adoptMemory, emptyMemory, saveMemory } from '../plan/memory.ts';
+import { plan } from '../plan/plan.ts';
+import type { Prober } from '../probe/prober.ts';
+import type { Workers } from '../serve/workers.ts';
+import { activeChallenges } from './challenges.ts';
+import type { Fleet } from './fleet.ts';
+import { drainProgress, DRAINS, DRILLS, isRunning } from './intents.ts';
+import { Refusal } from './refusal.ts';
+import type { Setup, Situation } from './situation.ts';
+import { createTableBuilder } from './tables.ts';
+
+/** Ramps, deadlines and stale votes need no message to take effect. */
+const TICK_MS = 250;
+const SHARE_CAPACITY_MS = 1000;
+
+export interface ControllerParts {
+  store: Store;
+  fleet: Fleet;
+  prober: Pick<Prober, 'results'>;
+  workers: Pick<Workers, 'install'>;
+  nodeId: string;
+  clock: Clock;
+  log: Logger;
+}
+
+export interface Controller {
+  /** Puts a setup in force, and resolves once answers follow it. The first one starts the loop. */
+  adopt(setup: Setup): Promise<void>;
+  /** Plans again, and resolves once answers follow every fact known at the call. */
+  refresh(): Promise<void>;
+  /** The latest turn. It refuses before the first. */
+  situation(): Situation;
+  /** Calls back after every turn, changed or not. Returns a function that unsubscribes. */
+  onTurn(listener: (now: Situation, before: Situation | undefined) => void): () => void;
+  statistics: { failedTurns: number; planSeconds: number };
+  stop(): void;
+}
+
+/** The loop: facts in, tables out. */
+export function createController(parts: ControllerParts): Controller {
+  const { store, fleet, prober, clock, log } = parts;
+  const buildTables = createTableBuilder(parts.nodeId);
+  const listeners = new Set<Parameters<Controller['onTurn']>[0]>();
+  const statistics = { failedTurns: 0, planSeconds: 0 };
+  let current: Situation | undefined;
+  let installed = Promise.resolve();
+  let pending: Promise<void> | undefined;
+  let stopped = false;
+  let capacitySharedMs = -Infinity;
+
+  function gatherFacts(down: Facts['down']): Facts {
+    const drains = [...store.intents(DRAINS)];
+    const drills = [...store.intents(DRILLS).values()].filter((drill) => isRunning(drill, clock));
+    return {
+      down,
+      loads: fleet.loads(),
+      drains: new Map(drains.map(([region, drain]) => [region, drainProgress(drain, clock)])),
+      drilled: new Set(drills.flatMap(({ value }) => value.regions)),
+    };
+  }
+
+  function firstMemory(nowMs: number): Situation['memory'] {
+    const saved = fleet.fleetCapacity();
+    return saved ? adoptMemory(saved, nowMs) : emptyMemory();
+  }
+
+  function turn({ config, zones, compiled }: Setup): void {
+    const before = current;
+    fleet.vote(config, prober.results());
+    const health = fleet.health(config);
+    const facts = gatherFacts(health.down);
+    const nowMs = clock.monotonicMs();
+    const planned = plan(
+      config,
+      compiled.groups,
+      facts,
+      before?.memory ?? firstMemory(nowMs),
+      nowMs,
+    );
+    const now = { config, zones, compiled, health, facts, nowMs, ...planned };
+    const tables = buildTables(now, activeChallenges(store, clock));
+    if (tables) installed = parts.workers.install(tables);
+    current = now;
+    statistics.planSeconds += (clock.monotonicMs() - nowMs) / 1000;
+
+    if (tables || nowMs - capacitySharedMs >= SHARE_CAPACITY_MS) {
+      capacitySharedMs = nowMs;
+      fleet.shareCapacity(saveMemory(now.memory, nowMs));
+    }
+    for (const listener of listeners) listener(now, before);
+  }
+
+  function refresh(): Promise<void> {
+    // Everything that arrives in one turn of the event loop shares one plan.
+    return (pending ??= nextTurn()
+      .then(() => {
+        pending = undefined;
+        if (current && !stopped) turn(current);
+        return installed;
+      })
+      .catch((error: unknown) => {
+        statistics.failedTurns++;
+        log.error({ err: error }, 'Could not plan; the last answers stay in force');
+      }));
+  }
+
+  store.onChange(() => void refresh());
+  const ticker = setInterval(() => {
+    fleet.tick();
+    void refresh();
+  }, TICK_MS);
+
+  return {
+    statistics,
+    refresh,
+    async adopt(setup) {
+      turn(setup);
+      fleet.describe({ configDigest: setup.config.digest, geoDigest: setup.compiled.geoDigest });
+      await installed;
+    },
+    situation() {
+      if (!current) throw new Refusal('not-ready', 'This node is still starting.');
+      return current;
+    },
+    onTurn(listener) {
+      listeners.add(listener);
+      return () => listeners.delete(listener);
+    },
+    stop() {
+      stopped = true;
+      clearInterval(ticker);
+    },
+  };
+}

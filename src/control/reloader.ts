@@ -1,0 +1,122 @@
+import type { Logger } from 'pino';
+import type { Config } from '../model/config.ts';
+import { formatProblem, messageOf, type Problem } from '../model/problem.ts';
+import type { Prober } from '../probe/prober.ts';
+import type { Controller } from './controller.ts';
+import type { Events } from './events.ts';
+import { coalesce, createQueue } from './queue.ts';
+import type { Setup } from './situation.ts';
+
+export interface Loaded extends Omit<Setup, 'compiled'> {
+  warnings: Problem[];
+}
+
+export interface ReloaderParts {
+  loadFiles(): Promise<Loaded>;
+  compileMap(config: Config, keepFilesOf?: Setup['compiled']): Promise<Setup['compiled']>;
+  watchMapFiles(config: Config, onChange: () => void, stamp: string): () => void;
+  prober: Pick<Prober, 'setChecks'>;
+  controller: Controller;
+  events: Events;
+  log: Logger;
+}
+
+export interface Reloader {
+  start(loaded: Loaded): Promise<void>;
+  /** Reads every file again. On any failure it throws, and the old setup keeps serving. */
+  reload(by: string): Promise<{ changed: boolean; digest: string; warnings: Problem[] }>;
+  /** Rebuilds the client map alone, with new latency figures. */
+  remeasure(): void;
+  statistics: { reloads: number; reloadFailed: boolean; mapFailed: boolean };
+  stop(): void;
+}
+
+/** Builds setups one at a time, so that a slow old one can never replace a newer one. */
+export function createReloader(parts: ReloaderParts): Reloader {
+  const { prober, controller, events, log } = parts;
+  const queue = createQueue();
+  const statistics = { reloads: 0, reloadFailed: false, mapFailed: false };
+  const askers = new Set<string>();
+  let stopWatching: (() => void) | undefined;
+
+  async function putInForce({ config, zones, warnings }: Loaded, old?: Config): Promise<void> {
+    // The old checks run until the swap, or a target that is down would be served in between.
+    const checks = new Map(
+      [...(old?.checks ?? []), ...config.checks].map((check) => [check.key, check]),
+    );
+    try {
+      const [compiled] = await Promise.all([
+        parts.compileMap(config),
+        prober.setChecks([...checks.values()]),
+      ]);
+      await controller.adopt({ config, zones, compiled });
+    } finally {
+      if (old) await prober.setChecks(controller.situation().config.checks);
+    }
+    statistics.mapFailed = false;
+    stopWatching?.();
+    stopWatching = parts.watchMapFiles(
+      config,
+      () => void reread(),
+      controller.situation().compiled.stamp,
+    );
+    for (const warning of warnings) log.warn(formatProblem(warning));
+  }
+
+  const reload = coalesce(queue, async () => {
+    const by = [...askers].join(', ');
+    askers.clear();
+    const old = controller.situation().config;
+    let loaded: Loaded;
+    try {
+      loaded = await parts.loadFiles();
+      await putInForce(loaded, old);
+    } catch (error) {
+      statistics.reloadFailed = true;
+      const message = 'A reload was refused; the old configuration keeps serving';
+      events.emit({ type: 'alert', message, reason: messageOf(error), by });
+      throw error;
+    }
+    statistics.reloads++;
+    statistics.reloadFailed = false;
+    const { digest } = loaded.config;
+    const changed = digest !== old.digest;
+    if (changed) {
+      const reason = `The digest went from ${old.digest} to ${digest}.`;
+      await events.record({ type: 'config', message: 'Reloaded the configuration', reason, by });
+    } else {
+      events.emit({ type: 'config', message: 'Reloaded the configuration, unchanged', by });
+    }
+    return { changed, digest, warnings: loaded.warnings };
+  });
+
+  async function remap(rereadFiles: boolean): Promise<void> {
+    try {
+      const { config, zones, compiled: old } = controller.situation();
+      const compiled = await parts.compileMap(config, rereadFiles ? undefined : old);
+      await controller.adopt({ config, zones, compiled });
+      if (rereadFiles) statistics.mapFailed = false;
+      if (compiled.geoDigest !== old.geoDigest) {
+        const reason = `The digest went from ${old.geoDigest} to ${compiled.geoDigest}.`;
+        events.emit({ type: 'config', message: 'Swapped in new geo data', reason });
+      }
+    } catch (error) {
+      statistics.mapFailed = true;
+      const message = 'Could not rebuild the client map; the old one keeps serving';
+      events.emit({ type: 'alert', message, reason: messageOf(error) });
+    }
+  }
+  const reread = coalesce(queue, () => remap(true));
+  const remeasure = coalesce(queue, () => remap(false));
+
+  return {
+    statistics,
+    start: (loaded) => queue(() => putInForce(loaded)),
+    reload(by) {
+      askers.add(by);
+      return reload();
+    },
+    remeasure: () => void remeasure(),
+    stop: () => stopWatching?.(),
+  };
+}
