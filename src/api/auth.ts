@@ -1,0 +1,114 @@
+import { createHash, timingSafeEqual } from 'node:crypto';
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import { Counter } from 'prom-client';
+import type { Token } from '../model/config.ts';
+import type { Node } from './context.ts';
+import { sendProblem } from './problem.ts';
+
+const MAX_FAILURES = 20;
+const FAILURE_WINDOW_MS = 60_000;
+const MAX_SOURCES = 10_000;
+
+interface Source {
+  failures: number;
+  windowEndsMs: number;
+  /** These keep working in a lockout, so that a neighbour's stale token cannot shut an operator out. */
+  proven: Set<string>;
+}
+
+const digestOf = (secret: string): Buffer => createHash('sha256').update(secret).digest();
+
+/** Compares digests, and all of them, so that timing shows neither a length nor a match. */
+function findToken(tokens: Token[], secret: string): Token | undefined {
+  const digest = digestOf(secret);
+  return tokens.filter((token) => timingSafeEqual(digestOf(token.secret), digest))[0];
+}
+
+function presentedSecret(request: FastifyRequest): string | undefined {
+  const [, scheme = '', value] = /^(\w+) +(.+)$/.exec(request.headers.authorization ?? '') ?? [];
+  if (scheme.toLowerCase() === 'bearer') return value;
+  // ACME clients can only send a user name and a password.
+  if (
+    value &&
+    scheme.toLowerCase() === 'basic' &&
+    request.routeOptions.config.roles?.includes('acme')
+  ) {
+    return Buffer.from(value, 'base64')
+      .toString()
+      .replace(/^[^:]*:/, '');
+  }
+  return undefined;
+}
+
+function forbidden(token: Token, request: FastifyRequest): string | undefined {
+  if (token.role === 'admin') return undefined;
+  if (!request.routeOptions.config.roles?.includes(token.role)) {
+    return `A token with the ${token.role} role may not do this.`;
+  }
+  const { region } = request.params as { region?: string };
+  if (token.region && region !== undefined && region.toLowerCase() !== token.region) {
+    return `This token is only for ${token.region}.`;
+  }
+  return undefined;
+}
+
+/** Runs before the body is read. */
+export function createGuard(
+  node: Node,
+): (request: FastifyRequest, reply: FastifyReply, proceed: () => void) => void {
+  const sources = new Map<string, Source>();
+  const failedLogins = new Counter({
+    name: 'spillway_api_failed_logins_total',
+    help: 'Requests with a wrong token.',
+    registers: [node.metrics],
+  });
+
+  function sourceOf(address: string, nowMs: number): Source {
+    const source = sources.get(address) ?? {
+      failures: 0,
+      windowEndsMs: 0,
+      proven: new Set<string>(),
+    };
+    sources.delete(address);
+    sources.set(address, source);
+    if (sources.size > MAX_SOURCES) sources.delete(sources.keys().next().value!);
+    if (nowMs >= source.windowEndsMs) {
+      Object.assign(source, { failures: 0, windowEndsMs: nowMs + FAILURE_WINDOW_MS });
+    }
+    return source;
+  }
+
+  return (request, reply, proceed) => {
+    if (!node.ready()) {
+      return void sendProblem(reply.header('retry-after', 1), 503, 'This node is still starting.');
+    }
+    const unauthorized = (detail: string): void =>
+      void sendProblem(reply.header('www-authenticate', 'Bearer'), 401, detail);
+    const secret = presentedSecret(request);
+    if (secret === undefined) return unauthorized('Send a token as "Authorization: Bearer TOKEN".');
+
+    const nowMs = node.clock.monotonicMs();
+    const source = sourceOf(request.ip, nowMs);
+    const token = findToken(
+      [...node.ownTokens, ...node.controller.situation().config.tokens],
+      secret,
+    );
+    if (!token) failedLogins.inc();
+    if (source.failures >= MAX_FAILURES && !(token && source.proven.has(token.name))) {
+      const seconds = Math.ceil((source.windowEndsMs - nowMs) / 1000);
+      const detail = `Too many wrong tokens came from this address; try again in ${seconds} s.`;
+      return void sendProblem(reply.header('retry-after', seconds), 429, detail);
+    }
+    if (!token) {
+      if (++source.failures === MAX_FAILURES) {
+        request.log.warn({ address: request.ip }, 'Too many wrong tokens from one address');
+      }
+      return unauthorized('The token is wrong.');
+    }
+    source.proven.add(token.name);
+    const refusal = forbidden(token, request);
+    if (refusal) return void sendProblem(reply, 403, refusal);
+    request.token = token;
+    proceed();
+  };
+}

@@ -1,0 +1,56 @@
+import type {
+  FastifyBaseLogger,
+  FastifyInstance,
+  RawReplyDefaultExpression,
+  RawRequestDefaultExpression,
+  RawServerDefault,
+} from 'fastify';
+import type { ZodTypeProvider } from 'fastify-type-provider-zod';
+import type { Registry } from 'prom-client';
+import type { Actions } from '../control/actions.ts';
+import type { Controller } from '../control/controller.ts';
+import type { DrillRunner } from '../control/drill-runner.ts';
+import type { Events } from '../control/events.ts';
+import type { Fleet } from '../control/fleet.ts';
+import type { HistorySample } from '../control/history.ts';
+import type { LatencyTracker } from '../control/latency.ts';
+import type { Reloader } from '../control/reloader.ts';
+import type { Role, Token } from '../model/config.ts';
+import type { Store } from '../model/store.ts';
+import type { Clock } from '../model/time.ts';
+
+export type Api = FastifyInstance<
+  RawServerDefault,
+  RawRequestDefaultExpression,
+  RawReplyDefaultExpression,
+  FastifyBaseLogger,
+  ZodTypeProvider
+>;
+
+/** The running node, as routes see it. Routes under /v1 run only once it is ready. */
+export interface Node {
+  ready(): boolean;
+  /** Tokens from outside the configuration file. */
+  ownTokens: Token[];
+  controller: Controller;
+  reloader: Reloader;
+  actions: Actions;
+  drillRunner: DrillRunner;
+  events: Events;
+  history: readonly HistorySample[];
+  fleet: Fleet;
+  store: Store;
+  latency: LatencyTracker;
+  metrics: Registry;
+  clock: Clock;
+}
+
+declare module 'fastify' {
+  interface FastifyContextConfig {
+    /** Who may call the route besides `admin`. A token for one region must match `:region`. */
+    roles?: Role[];
+  }
+  interface FastifyRequest {
+    token: Token;
+  }
+}

@@ -1,0 +1,61 @@
+import { STATUS_CODES } from 'node:http';
+import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify';
+import { Refusal, type RefusalKind } from '../control/refusal.ts';
+import { ProblemsError } from '../model/problem.ts';
+import { predictionView } from './views/prediction.ts';
+
+const REFUSAL_STATUS: Record<RefusalKind, number> = {
+  invalid: 400,
+  unknown: 404,
+  conflict: 409,
+  'not-ready': 503,
+};
+
+/** Sends an RFC 9457 problem. */
+export function sendProblem(
+  reply: FastifyReply,
+  status: number,
+  detail: string,
+  extra: object = {},
+): FastifyReply {
+  return reply
+    .code(status)
+    .type('application/problem+json')
+    .send(
+      JSON.stringify({
+        type: 'about:blank',
+        title: STATUS_CODES[status],
+        status,
+        detail,
+        ...extra,
+      }),
+    );
+}
+
+export function handleError(
+  error: FastifyError,
+  request: FastifyRequest,
+  reply: FastifyReply,
+): FastifyReply {
+  if (error instanceof Refusal) {
+    const extra = error.prediction && predictionView(error.prediction);
+    return sendProblem(reply, REFUSAL_STATUS[error.kind], error.message, extra);
+  }
+  if (error instanceof ProblemsError) {
+    const detail = `The files have errors, so the old configuration keeps serving.`;
+    return sendProblem(reply, 422, detail, { errors: error.problems });
+  }
+  if (error.validation) {
+    const errors = error.validation.slice(0, 20).map(({ instancePath, message }) => ({
+      field: instancePath.slice(1).replaceAll('/', '.') || error.validationContext,
+      message,
+    }));
+    const detail = errors.map(({ field, message }) => `${field}: ${message}`).join('; ');
+    return sendProblem(reply, 400, detail, { errors });
+  }
+  if (error.statusCode !== undefined && error.statusCode < 500) {
+    return sendProblem(reply, error.statusCode, error.message);
+  }
+  request.log.error({ err: error, route: request.routeOptions.url }, 'A request failed');
+  return sendProblem(reply, 500, "The request failed on this node; the node's log has the cause.");
+}

@@ -1,0 +1,47 @@
+import { createHash } from 'node:crypto';
+import { z } from 'zod';
+import { checkChallenge, presentChallenge, removeChallenge } from '../../control/challenges.ts';
+import type { Challenge } from '../../model/zone.ts';
+import type { Api, Node } from '../context.ts';
+import { sharedField } from '../fields.ts';
+
+/** The two forms of lego's httpreq provider: its default, and RAW. */
+const body = z.union([
+  z.object({ fqdn: z.string(), value: z.string().regex(/^[!-~]{1,255}$/) }),
+  z.object({ domain: z.string(), keyAuth: z.string() }),
+]);
+
+const response = { 200: z.object({ name: z.string(), shared: sharedField }) };
+
+export function acmeRoutes(api: Api, { controller, store, clock }: Node): void {
+  function toChallenge(request: z.infer<typeof body>): Challenge {
+    const { config } = controller.situation();
+    if ('fqdn' in request) return checkChallenge(config, request.fqdn, request.value);
+    const value = createHash('sha256').update(request.keyAuth).digest('base64url');
+    return checkChallenge(config, `_acme-challenge.${request.domain.replace(/^\*\./, '')}`, value);
+  }
+
+  function addRoute(
+    path: string,
+    summary: string,
+    act: (challenge: Challenge) => Promise<{ shared: boolean }>,
+  ): void {
+    api.post(
+      path,
+      { config: { roles: ['acme'] }, schema: { summary, body, response } },
+      async (request) => {
+        const challenge = toChallenge(request.body);
+        const { shared } = await act(challenge);
+        await controller.refresh();
+        return { name: challenge.name, shared };
+      },
+    );
+  }
+
+  addRoute('/v1/acme/present', 'Publish an ACME DNS-01 challenge', (challenge) =>
+    presentChallenge(store, clock, challenge),
+  );
+  addRoute('/v1/acme/cleanup', 'Withdraw an ACME DNS-01 challenge', (challenge) =>
+    removeChallenge(store, challenge),
+  );
+}

@@ -1,0 +1,91 @@
+import { z } from 'zod';
+import type { Api, Node } from '../context.ts';
+
+const nodesSchema = z.object({
+  nodes: z.array(
+    z.object({
+      id: z.string(),
+      self: z.boolean(),
+      role: z.enum(['server', 'probe']),
+      vantage: z.string(),
+      set_aside: z.boolean().describe('Its vantage sees everything down while others do not'),
+      live: z.boolean(),
+      age_seconds: z.number(),
+      version: z.string(),
+      config_digest: z.string().nullable(),
+      geo_digest: z.string().nullable(),
+      disagreements: z
+        .array(z.enum(['version', 'config', 'geo', 'node-id']))
+        .describe('Where it differs from the node that answers'),
+    }),
+  ),
+  agree: z.boolean(),
+  cut_off: z.boolean().describe('This node is in a fleet, but hears from no other member'),
+  redis: z.enum(['none', 'connected', 'unreachable', 'unauthorized']),
+  unshared: z.number().describe('Decisions that are local to this node so far'),
+});
+
+const tokenSchema = z.object({
+  name: z.string(),
+  role: z.enum(['read', 'report', 'acme', 'admin']),
+  region: z.string().optional(),
+});
+
+const reloadSchema = z.object({
+  changed: z.boolean(),
+  digest: z.string(),
+  warnings: z.array(
+    z.object({
+      file: z.string(),
+      line: z.number().optional(),
+      column: z.number().optional(),
+      message: z.string(),
+    }),
+  ),
+});
+
+export type NodesView = z.infer<typeof nodesSchema>;
+export type TokenView = z.infer<typeof tokenSchema>;
+
+export function nodeRoutes(api: Api, { controller, fleet, store, reloader }: Node): void {
+  api.get(
+    '/v1/nodes',
+    {
+      config: { roles: ['read'] },
+      schema: { summary: 'The fleet, as this node sees it', response: { 200: nodesSchema } },
+    },
+    () => {
+      const { health } = controller.situation();
+      const { redis, unshared } = store.status();
+      const nodes = fleet.nodes().map(({ ageMs, configDigest, geoDigest, ...node }) => ({
+        ...node,
+        set_aside: health.setAside.includes(node.vantage),
+        age_seconds: Math.round(ageMs) / 1000,
+        config_digest: configDigest ?? null,
+        geo_digest: geoDigest ?? null,
+      }));
+      const agree = nodes.every(({ disagreements }) => disagreements.length === 0);
+      return { nodes, agree, cut_off: health.cutOff, redis, unshared };
+    },
+  );
+
+  api.get(
+    '/v1/token',
+    {
+      config: { roles: ['read', 'report'] },
+      schema: { summary: "The caller's own name and role", response: { 200: tokenSchema } },
+    },
+    ({ token: { name, role, region } }) => ({ name, role, region }),
+  );
+
+  api.post(
+    '/v1/reload',
+    {
+      schema: {
+        summary: "Read this node's files again; 422 with the errors if they are wrong",
+        response: { 200: reloadSchema },
+      },
+    },
+    ({ token }) => reloader.reload(token.name),
+  );
+}

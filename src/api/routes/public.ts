@@ -1,0 +1,36 @@
+import { z } from 'zod';
+import { Refusal } from '../../control/refusal.ts';
+import type { Api, Node } from '../context.ts';
+
+const response = { 200: z.object({ status: z.literal('ok') }) };
+
+/** Routes that need no token. */
+export function publicRoutes(api: Api, node: Node): void {
+  api.get(
+    '/healthz',
+    { schema: { summary: 'The process is alive', security: [], response } },
+    () => ({
+      status: 'ok' as const,
+    }),
+  );
+
+  api.get(
+    '/readyz',
+    { schema: { summary: 'DNS is being answered', security: [], response } },
+    () => {
+      if (!node.ready()) throw new Refusal('not-ready', 'This node is not answering DNS.');
+      return { status: 'ok' as const };
+    },
+  );
+
+  api.get(
+    '/metrics',
+    { schema: { summary: 'Prometheus metrics', security: [] } },
+    async (_request, reply) =>
+      reply.type(node.metrics.contentType).send(await node.metrics.metrics()),
+  );
+
+  api.get('/openapi.json', { schema: { summary: 'This document', security: [] } }, () =>
+    api.swagger(),
+  );
+}

@@ -1,0 +1,84 @@
+import { z } from 'zod';
+import { networkBytes } from '../../answer/pick-region.ts';
+import { findSteeredName } from '../../control/find-name.ts';
+import { Refusal } from '../../control/refusal.ts';
+import { explainClient } from '../../geo/explain.ts';
+import { maskAddress, parseNetwork, unmapAddress } from '../../model/address.ts';
+import { parseName } from '../../model/name.ts';
+import { RecordType } from '../../model/zone.ts';
+import type { Api, Node } from '../context.ts';
+import { explanationSchema, explanationView } from '../views/explanation.ts';
+import { recordSchema, recordView } from '../views/records.ts';
+
+const MAX_PAGE = 1000;
+
+const recordsSchema = z.object({
+  total: z.number().describe('How many match, on all pages'),
+  records: z.array(recordSchema),
+});
+
+export type RecordsView = z.infer<typeof recordsSchema>;
+
+export function recordRoutes(api: Api, { controller }: Node): void {
+  api.get(
+    '/v1/records',
+    {
+      config: { roles: ['read'] },
+      schema: {
+        summary: 'The state of the steered names',
+        querystring: z.strictObject({
+          search: z.string().default('').describe('A part of the name'),
+          offset: z.coerce.number().int().min(0).default(0),
+          limit: z.coerce.number().int().min(1).max(MAX_PAGE).default(MAX_PAGE),
+        }),
+        response: { 200: recordsSchema },
+      },
+    },
+    ({ query: { search, offset, limit } }) => {
+      const situation = controller.situation();
+      const part = parseName(search) ?? search.toLowerCase();
+      const matches = situation.config.names.flatMap(({ name }, index) =>
+        name.includes(part) ? [index] : [],
+      );
+      const page = matches.slice(offset, offset + limit);
+      return { total: matches.length, records: page.map((index) => recordView(situation, index)) };
+    },
+  );
+
+  api.get(
+    '/v1/explain',
+    {
+      config: { roles: ['read'] },
+      schema: {
+        summary: 'Where a client is sent, and why',
+        querystring: z.strictObject({
+          name: z.string(),
+          type: z.string().toUpperCase().pipe(recordSchema.shape.type).default('A'),
+          client: z.string().describe('An address or a subnet'),
+        }),
+        response: { 200: explanationSchema },
+      },
+    },
+    async ({ query }) => {
+      const situation = controller.situation();
+      const { config, zones, compiled } = situation;
+      const name = parseName(query.name);
+      const network = parseNetwork(query.client.trim());
+      if (name === undefined) throw new Refusal('invalid', 'The name is not a domain name.');
+      if (!network) throw new Refusal('invalid', 'The client is not an IP address or a subnet.');
+      const index = findSteeredName(zones, name, RecordType[query.type]);
+      if (index === undefined)
+        throw new Refusal('unknown', `${name} has no steered ${query.type} records.`);
+
+      const { routing, affinity } = config.names[index]!;
+      const address = unmapAddress(maskAddress(network.address, network.prefixLength));
+      const found = await explainClient(config, compiled, routing, address);
+      const narrowed = affinity && found.by !== 'resolver';
+      const scope = Math.max(
+        found.scope,
+        narrowed ? networkBytes(address.length as 4 | 16) * 8 : 0,
+      );
+      return explanationView(situation, index, query.client, { ...found, scope });
+    },
+  );
+}

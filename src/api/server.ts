@@ -1,0 +1,100 @@
+import swagger from '@fastify/swagger';
+import { fastify, type FastifyBaseLogger } from 'fastify';
+import {
+  jsonSchemaTransform,
+  serializerCompiler,
+  validatorCompiler,
+  type ZodTypeProvider,
+} from 'fastify-type-provider-zod';
+import { VERSION } from '../system/package.ts';
+import { createGuard } from './auth.ts';
+import type { Api, Node } from './context.ts';
+import { handleError, sendProblem } from './problem.ts';
+import { acmeRoutes } from './routes/acme.ts';
+import { drillRoutes } from './routes/drills.ts';
+import { eventRoutes } from './routes/events.ts';
+import { nodeRoutes } from './routes/nodes.ts';
+import { publicRoutes } from './routes/public.ts';
+import { recordRoutes } from './routes/records.ts';
+import { regionRoutes } from './routes/regions.ts';
+
+/** A route that takes more says so itself. */
+const MAX_BODY_BYTES = 64 * 1024;
+const REQUEST_TIMEOUT_MS = 30_000;
+const MAX_CONNECTIONS = 10_000;
+
+const HEADERS = {
+  'content-security-policy':
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+  'x-content-type-options': 'nosniff',
+  'referrer-policy': 'no-referrer',
+  'cache-control': 'no-store',
+};
+
+const GUARDED_ROUTES = [
+  regionRoutes,
+  recordRoutes,
+  drillRoutes,
+  nodeRoutes,
+  eventRoutes,
+  acmeRoutes,
+];
+
+export async function createApi(
+  node: Node,
+  log: FastifyBaseLogger,
+  tls?: { cert: string; key: string },
+): Promise<Api> {
+  const api = fastify({
+    loggerInstance: log.child({}, { level: 'warn' }),
+    bodyLimit: MAX_BODY_BYTES,
+    requestTimeout: REQUEST_TIMEOUT_MS,
+    forceCloseConnections: true,
+    frameworkErrors: (error, request, reply) => void handleError(error, request, reply),
+    ...(tls && { https: tls }),
+  }).withTypeProvider<ZodTypeProvider>() as Api;
+  api.server.maxConnections = MAX_CONNECTIONS;
+  api.setValidatorCompiler(validatorCompiler);
+  api.setSerializerCompiler(serializerCompiler);
+  api.setErrorHandler(handleError);
+  api.setNotFoundHandler((request, reply) =>
+    sendProblem(reply, 404, `There is no ${request.method} route at this path.`),
+  );
+  api.addHook('onRequest', (_request, reply, proceed) => {
+    reply.headers(HEADERS);
+    proceed();
+  });
+  readBodiesAsJson(api);
+
+  await api.register(swagger, {
+    transform: jsonSchemaTransform,
+    openapi: {
+      openapi: '3.1.0',
+      info: { title: 'Spillway', version: VERSION, description: 'Errors are RFC 9457 problems.' },
+      components: { securitySchemes: { token: { type: 'http', scheme: 'bearer' } } },
+      security: [{ token: [] }],
+    },
+  });
+  publicRoutes(api, node);
+  await api.register((guarded: Api, _options, done) => {
+    guarded.decorateRequest('token');
+    guarded.addHook('onRequest', createGuard(node));
+    for (const addRoutes of GUARDED_ROUTES) addRoutes(guarded, node);
+    done();
+  });
+  return api;
+}
+
+/** `curl -d` labels JSON as a form, and a request whose fields are all optional may have no body. */
+function readBodiesAsJson(api: Api): void {
+  const parseJson = api.getDefaultJsonParser('error', 'error');
+  api.removeAllContentTypeParsers();
+  api.addContentTypeParser<string>('*', { parseAs: 'string' }, (request, text, done) => {
+    void parseJson(request, text.trim() || '{}', done);
+  });
+  api.addHook('preValidation', (request, _reply, proceed) => {
+    request.body ??= {};
+    proceed();
+  });
+}

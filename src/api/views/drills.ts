@@ -1,0 +1,55 @@
+import { z } from 'zod';
+import { DRILLS, elapsedMs, isRunning } from '../../control/intents.ts';
+import { Refusal } from '../../control/refusal.ts';
+import { drillReportSchema } from '../../model/drill.ts';
+import type { Node } from '../context.ts';
+import { isoTime, sharedField } from '../fields.ts';
+
+export const drillSummarySchema = z.object({
+  id: z.string(),
+  regions: z.array(z.string()),
+  status: z.enum(['running', 'completed', 'aborted']),
+  verdict: drillReportSchema.shape.verdict,
+  started_at: z.string(),
+  ended_at: z.string().nullable(),
+  end_reason: z.string().nullable(),
+  duration_seconds: z.number(),
+  remaining_seconds: z.number(),
+  load_limit: z.number(),
+  forced: z.boolean(),
+  reason: z.string().nullable(),
+  by: z.string(),
+  shared: sharedField,
+});
+
+export const drillViewSchema = drillSummarySchema.extend({ report: drillReportSchema.nullable() });
+
+export type DrillSummary = z.infer<typeof drillSummarySchema>;
+export type DrillView = z.infer<typeof drillViewSchema>;
+
+export function drillView({ store, drillRunner, clock }: Node, id: string): DrillView {
+  const drill = store.intents(DRILLS).get(id);
+  if (!drill) throw new Refusal('unknown', `There is no drill ${JSON.stringify(id)}.`);
+  const { regions, startedAt, durationMs, loadLimit, forced, reason, by, ended } = drill.value;
+  const report = drillRunner.report(id) ?? null;
+  return {
+    id,
+    regions,
+    // It counts as running until the verdict is stored, so that a finished drill always has one.
+    status: !ended ? 'running' : ended.cause === 'deadline' ? 'completed' : 'aborted',
+    verdict: report?.verdict ?? null,
+    started_at: isoTime(startedAt),
+    ended_at: ended ? isoTime(ended.at) : null,
+    end_reason: ended?.reason ?? null,
+    duration_seconds: durationMs / 1000,
+    remaining_seconds: isRunning(drill, clock)
+      ? Math.round(durationMs - elapsedMs(drill, clock)) / 1000
+      : 0,
+    load_limit: loadLimit,
+    forced,
+    reason: reason ?? null,
+    by,
+    shared: drill.shared,
+    report,
+  };
+}

@@ -1,0 +1,62 @@
+import { z } from 'zod';
+import type { Situation } from '../../control/situation.ts';
+import { rounded } from '../fields.ts';
+
+export const recordSchema = z.object({
+  name: z.string(),
+  type: z.enum(['A', 'AAAA', 'CNAME']),
+  routing_policy: z.string(),
+  ttl: z.number(),
+  health_check_id: z.string().nullable(),
+  giving_way: z
+    .enum(['drill', 'health', 'drain'])
+    .nullable()
+    .describe('What is overruled because some clients have no region left'),
+  records: z.array(
+    z.object({
+      value: z.string(),
+      region: z.string(),
+      weight: z.number(),
+      effective_weight: z.number(),
+      healthy: z.boolean(),
+      votes: z.array(
+        z.object({
+          vantage: z.string(),
+          state: z.enum(['up', 'down', 'unknown']),
+          counted: z.boolean(),
+          detail: z.string().optional(),
+        }),
+      ),
+      reasons: z.array(z.string()),
+    }),
+  ),
+});
+
+export type RecordView = z.infer<typeof recordSchema>;
+
+export function recordView({ config, plan, health, facts }: Situation, index: number): RecordView {
+  const { name, type, ttl, routing, healthCheckId, records } = config.names[index]!;
+  return {
+    name,
+    type,
+    routing_policy: config.routings[routing]!.policy,
+    ttl,
+    health_check_id: healthCheckId ?? null,
+    giving_way: plan.steering.splits[plan.steering.names[index]!.split]!.givingWay ?? null,
+    records: records.map(({ value, region, weight, check }) => {
+      const regionPlan = plan.regions[region]!;
+      const healthy = check === undefined || !facts.down.has(check);
+      const kept =
+        healthy && regionPlan.weight > 0 ? regionPlan.effectiveWeight / regionPlan.weight : 0;
+      return {
+        value,
+        region: regionPlan.name,
+        weight,
+        effective_weight: rounded(weight * kept),
+        healthy,
+        votes: (check !== undefined && health.verdicts.get(check)?.votes) || [],
+        reasons: healthy ? regionPlan.reasons : ['Its health check is down.'],
+      };
+    }),
+  };
+}
