@@ -18,6 +18,7 @@ const TEST_PROGRAMS = {
   chromium: 'chromium',
   mmdblookup: 'mmdb-bin',
   lego: 'lego',
+  pebble: 'pebble',
   openssl: 'openssl',
   curl: 'curl',
   git: 'git',

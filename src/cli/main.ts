@@ -2,14 +2,20 @@
 import { Command } from 'commander';
 import { OperatorError } from '../model/problem.ts';
 import { VERSION } from '../system/package.ts';
+import { checkCommand } from './check.ts';
+import { demoCommand } from './demo.ts';
 import { doctorCommand } from './doctor.ts';
 import { initCommand } from './init.ts';
 import { probeCommand } from './probe.ts';
+import { serveCommand } from './serve.ts';
 
 const program = new Command('spillway').description('A global DNS load balancer').version(VERSION);
 
+program.addCommand(serveCommand());
+program.addCommand(demoCommand());
 program.addCommand(initCommand());
 program.addCommand(probeCommand());
+program.addCommand(checkCommand());
 program.addCommand(doctorCommand());
 
 try {

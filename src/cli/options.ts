@@ -107,6 +107,11 @@ export function addServerOptions(command: Command): Command {
   return addMemberOptions(command);
 }
 
+/** Where this machine reaches one of its own listeners. */
+export function dialable({ host, port }: Endpoint): Endpoint {
+  return { host: { '0.0.0.0': '127.0.0.1', '::': '::1' }[host] ?? host, port };
+}
+
 function parseListener(text: string): Endpoint {
   const endpoint = parseEndpoint(text.trim());
   if (endpoint && parseAddress(endpoint.host)) return endpoint;

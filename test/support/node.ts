@@ -31,6 +31,35 @@ export function writeConfig(yaml: string, files: Record<string, string | Uint8Ar
   return join(folder, 'spillway.yaml');
 }
 
+export function apiClient(url: string) {
+  async function api(method: string, path: string, body?: unknown, token = TOKEN) {
+    const response = await fetch(url + path, {
+      method,
+      headers: {
+        authorization: `Bearer ${token}`,
+        ...(body === undefined ? {} : { 'content-type': 'application/json' }),
+      },
+      body: body === undefined ? undefined : JSON.stringify(body),
+    });
+    const text = await response.text();
+    return {
+      status: response.status,
+      headers: response.headers,
+      body: (text && JSON.parse(text)) as any,
+    };
+  }
+
+  /** The sum of the samples whose line starts with `prefix`, which may include labels. */
+  async function metric(prefix: string) {
+    const lines = (await (await fetch(`${url}/metrics`)).text()).split('\n');
+    const samples = lines.filter((line) => line.startsWith(prefix));
+    if (samples.length === 0) throw new Error(`No metric starts with ${prefix}`);
+    return samples.reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
+  }
+
+  return { api, metric };
+}
+
 export interface NodeOptions {
   flags?: string[];
   env?: Record<string, string>;
@@ -59,34 +88,9 @@ export async function startNode(config: string, options: NodeOptions = {}) {
   await eventually(async () => exited() || (await fetch(`${url}/readyz`)).ok, 110_000);
   if (exited()) throw new Error(`The node did not start:\n${program.output()}`);
 
-  async function api(method: string, path: string, body?: unknown, token = TOKEN) {
-    const response = await fetch(url + path, {
-      method,
-      headers: {
-        authorization: `Bearer ${token}`,
-        ...(body === undefined ? {} : { 'content-type': 'application/json' }),
-      },
-      body: body === undefined ? undefined : JSON.stringify(body),
-    });
-    const text = await response.text();
-    return {
-      status: response.status,
-      headers: response.headers,
-      body: (text && JSON.parse(text)) as any,
-    };
-  }
-
-  /** The sum of the samples whose line starts with `prefix`, which may include labels. */
-  async function metric(prefix: string) {
-    const lines = (await (await fetch(`${url}/metrics`)).text()).split('\n');
-    const samples = lines.filter((line) => line.startsWith(prefix));
-    if (samples.length === 0) throw new Error(`No metric starts with ${prefix}`);
-    return samples.reduce((sum, line) => sum + Number(line.split(' ').at(-1)), 0);
-  }
-
   /** Starts the same node again, once this one has stopped. */
   const restart = () => startNode(config, { ...options, dnsPort, apiPort, stateDirectory });
-  return { ...program, dnsPort, apiPort, url, stateDirectory, api, metric, restart };
+  return { ...program, dnsPort, apiPort, url, stateDirectory, ...apiClient(url), restart };
 }
 
 export type TestNode = Awaited<ReturnType<typeof startNode>>;

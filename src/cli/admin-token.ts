@@ -1,0 +1,30 @@
+import { randomBytes } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { readText, replaceFile } from '../system/files.ts';
+
+export function tokenFile(stateDirectory: string): string {
+  return join(stateDirectory, 'api-token');
+}
+
+export function newSecret(): string {
+  return randomBytes(24).toString('hex');
+}
+
+/** From the environment, or else from the state folder. */
+export function findAdminToken(stateDirectory: string): string | undefined {
+  const file = tokenFile(stateDirectory);
+  return (
+    process.env.SPILLWAY_API_TOKEN?.trim() ||
+    (existsSync(file) && readText(file).trim()) ||
+    undefined
+  );
+}
+
+export async function ensureAdminToken(stateDirectory: string): Promise<string> {
+  const found = findAdminToken(stateDirectory);
+  if (found) return found;
+  const secret = newSecret();
+  await replaceFile(tokenFile(stateDirectory), `${secret}\n`);
+  return secret;
+}
