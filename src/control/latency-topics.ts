@@ -8,6 +8,7 @@ const MAX_UNPACKED_BYTES = 32 * 2 ** 20;
 
 const packedSchema = z.object({
   format: z.literal(1),
+  node: z.uint32(),
   /** Tells a batch of samples from an earlier one with the same content. */
   sequence: z.number().optional(),
   regions: z.array(z.string().max(255)),
@@ -33,8 +34,13 @@ export const ESTIMATES: ObservationTopic<Packed> = {
   lifeMs: LIFE_MINUTES * 60_000,
 };
 
-export function pack({ regions, words }: Parcel): Packed {
-  return { format: 1, regions, words: deflateRawSync(words, { level: 1 }).toString('base64') };
+export function pack(node: number, { regions, words }: Parcel): Packed {
+  return {
+    format: 1,
+    node,
+    regions,
+    words: deflateRawSync(words, { level: 1 }).toString('base64'),
+  };
 }
 
 export function unpack({ regions, words }: Packed): Parcel {

@@ -1,9 +1,10 @@
+import { randomInt } from 'node:crypto';
 import type { Logger } from 'pino';
 import { networkKey, type Measurements } from '../map/figures.ts';
 import { Change, Networks, SHARDS } from '../map/latency/networks.ts';
 import { addSample, type Sample } from '../map/latency/sample.ts';
 import { mergeRows, packRows, packSamples, unpackSamples } from '../map/latency/share.ts';
-import { hashName, snapshot } from '../map/latency/snapshot.ts';
+import { snapshot } from '../map/latency/snapshot.ts';
 import { usesLatency } from '../map/order.ts';
 import type { Address } from '../model/address.ts';
 import type { Config } from '../model/config.ts';
@@ -51,7 +52,6 @@ export interface LatencyParts {
   store: Store;
   clock: Clock;
   log: Logger;
-  nodeId: string;
   config: () => Config;
   /** The map may have changed. */
   onChange: () => void;
@@ -62,11 +62,13 @@ export function trackLatency({
   store,
   clock,
   log,
-  nodeId,
   config,
   onChange,
 }: LatencyParts): LatencyTracker {
-  const self = hashName(nodeId);
+  // Breaks ties between nodes. Their names will not do: two may have been given the same one.
+  const self =
+    store.observations(ESTIMATES).find(({ own }) => own)?.value.node ?? randomInt(2 ** 32);
+  const startedMs = clock.monotonicMs();
   const counts = { samples: 0, evicted: 0, errors: 0 };
   const seen = new WeakSet<Packed>();
   const publishedMs = new Float64Array(SHARDS).fill(-Infinity);
@@ -88,9 +90,9 @@ export function trackLatency({
     }
   }
 
-  function merge({ node, value }: Observation<Packed>): void {
+  function merge({ node, own, value }: Observation<Packed>): void {
     seen.add(value);
-    const delivery = { publisher: hashName(node), self, minute: minuteNow() };
+    const delivery = { publisher: own ? self : value.node, self, minute: minuteNow() };
     attempt(`read latency estimates from ${node}`, () =>
       mergeRows(networks, unpack(value), delivery),
     );
@@ -111,11 +113,11 @@ export function trackLatency({
   function takeRelayedSamples(): void {
     const batches = store.observations(SAMPLES).filter(({ value }) => !seen.has(value));
     batches.sort((one, other) => (one.value.sequence ?? 0) - (other.value.sequence ?? 0));
-    for (const { node, value, advancedMs } of batches) {
+    for (const { node, own, value, writtenMs } of batches) {
       seen.add(value);
-      // A batch that was only found at rest is in the shards already.
-      if (advancedMs === undefined || node === nodeId) continue;
-      const intake = { node: hashName(node), here: false, minute: minuteNow() };
+      // A batch from before this start is in the shards already.
+      if (own || writtenMs < startedMs) continue;
+      const intake = { node: value.node, here: false, minute: minuteNow() };
       attempt(`read latency samples from ${node}`, () => {
         for (const sample of unpackSamples(unpack(value))) addSample(networks, sample, intake);
       });
@@ -124,7 +126,7 @@ export function trackLatency({
 
   function relaySamples(): void {
     if (unrelayed.length === 0) return;
-    const batch = { ...pack(packSamples(networks, unrelayed)), sequence: ticks };
+    const batch = { ...pack(self, packSamples(networks, unrelayed)), sequence: ticks };
     unrelayed = [];
     attempt('share latency samples', () =>
       store.observe(SAMPLES, String(ticks % RELAY_SLOTS), batch),
@@ -132,12 +134,8 @@ export function trackLatency({
   }
 
   function publish(shard: number): number {
-    const packed = pack(
-      packRows(
-        networks,
-        networks.rowsOf(shard).filter((row) => networks.owned[row]),
-      ),
-    );
+    const rows = networks.rowsOf(shard).filter((row) => networks.owned[row]);
+    const packed = pack(self, packRows(networks, rows));
     networks.unpublished[shard] = Change.none;
     publishedMs[shard] = clock.monotonicMs();
     seen.add(packed);

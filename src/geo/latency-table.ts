@@ -22,15 +22,21 @@ interface Row {
   info: { lines: number };
 }
 
+/** The mark that makes rows of the most lines. A comma loses a tie: it may be a decimal mark. */
+function findDelimiter(text: string): string {
+  const lines = text
+    .slice(0, 4096)
+    .split(/[\r\n]/)
+    .filter((line) => !line.startsWith('#'));
+  const rowsBy = (mark: string): number =>
+    lines.filter((line) => line.split(mark).filter((cell) => /\w/.test(cell)).length >= 3).length;
+  return ['\t', ';', ','].reduce((best, mark) => (rowsBy(mark) > rowsBy(best) ? mark : best));
+}
+
 function parseRows(file: string, text: string): Row[] {
-  // Semicolons and tabs leave the comma free to be a decimal mark, so they are looked for first.
-  const delimiter =
-    [';', '\t'].find((mark) =>
-      new RegExp(`^[^#\n]*\\w.*${mark}.*\\w.*${mark}`, 'm').test(text.slice(0, 4096)),
-    ) ?? ',';
   try {
     return parse(text, {
-      delimiter,
+      delimiter: findDelimiter(text),
       record_delimiter: ['\r\n', '\n', '\r'],
       comment: '#',
       comment_no_infix: true,
@@ -76,7 +82,7 @@ export function parseLatencyTable(config: Config, file: string, bytes: Uint8Arra
     TITLES.map((title) => record.findIndex((cell) => title.test(cell)));
   const isHeader = (row: Row): boolean => new Set([...columnsIn(row), -1]).size === 4;
   const holdsData = ({ record }: Row): boolean =>
-    record.some((cell) => clientsKey(cell, countries));
+    /\d/.test(record.join()) && record.some((cell) => clientsKey(cell, countries));
   // Titles may come before the header, but no data.
   const firstData = rows.findIndex(holdsData);
   const header = rows.slice(0, Math.max(0, firstData)).findLastIndex(isHeader);

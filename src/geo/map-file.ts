@@ -28,7 +28,8 @@ export function mapPath(
   const regions = config.regions.map(({ name, coordinates }) => [name, coordinates]);
   const routings = config.routings.map(({ policy, regions, failoverOrder, rules }) => [
     [policy, regions, [...failoverOrder]],
-    rules.map(({ match, regions }) => [match, regions]),
+    // The map's warnings name the lines of ASN rules.
+    rules.map(({ match, regions, source }) => [match, regions, match.kind === 'asn' && source]),
   ]);
   const key = [regions, routings, digests.databases, digests.table, measurements?.digest];
   return cachePath(directory, measurements ? 'measured' : 'map', key);

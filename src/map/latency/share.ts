@@ -63,7 +63,7 @@ export function packRows(networks: Networks, rows: number[]): Parcel {
   return { regions: [...networks.regionNames], words: new Uint32Array(words) };
 }
 
-/** Whose rows they are, as node hashes, and when they are read. */
+/** Whose rows they are, by the numbers that nodes go by, and when they are read. */
 export interface Delivery {
   publisher: number;
   self: number;

@@ -2,7 +2,7 @@ import { mixBits } from '../../model/random.ts';
 import type { Measurements } from '../figures.ts';
 import { hashKey, type Networks } from './networks.ts';
 
-export function hashName(name: string): number {
+function hashName(name: string): number {
   return Buffer.from(name).reduce((hash, byte) => mixBits(hash + byte), 1);
 }
 
