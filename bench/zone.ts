@@ -32,15 +32,21 @@ function descendants(pid: number | string): string[] {
   return children.flatMap((child) => [child, ...descendants(child)]);
 }
 
-/** The resident memory of the node and its workers, with shared pages counted in each. */
-function residentMegabytes() {
+/** A sum over the node and its workers. */
+function total(file: string, figure: (text: string) => number) {
   return descendants(process.pid)
     .filter((pid) => readProc(`${pid}/cmdline`).startsWith(process.execPath))
-    .reduce(
-      (sum, pid) => sum + Number(/VmRSS:\s+(\d+)/.exec(readProc(`${pid}/status`))?.[1] ?? 0) / 1024,
-      0,
-    );
+    .reduce((sum, pid) => sum + (figure(readProc(`${pid}/${file}`)) || 0), 0);
 }
+
+/** Shared pages count once in each process. */
+const residentMegabytes = () =>
+  total('status', (text) => Number(/VmRSS:\s+(\d+)/.exec(text)?.[1]) / 1024);
+const cpuSeconds = () =>
+  total('stat', (text) => {
+    const [userTicks, systemTicks] = text.split(' ').slice(13);
+    return (Number(userTicks) + Number(systemTicks)) / 100;
+  });
 
 async function measure(config: string, records: number) {
   let peak = 0;
@@ -50,11 +56,11 @@ async function measure(config: string, records: number) {
   const seconds = (performance.now() - started) / 1000;
   const { values } = await dig(node.dnsPort, `host-${records - 1}.example.com`, 'TXT');
   clearInterval(sampler);
-  const ready = residentMegabytes();
+  const [ready, cpu] = [residentMegabytes(), cpuSeconds()];
   await node.stop();
   if (values[0] !== `"v=spf1 a:host-${records - 1} -all"`)
     throw new Error('The last record is not served');
-  return { seconds, peak: Math.max(peak, ready), ready };
+  return { seconds, cpu, peak: Math.max(peak, ready), ready };
 }
 
 async function medianOf(records: number) {
@@ -66,7 +72,7 @@ async function medianOf(records: number) {
     runs.map((run) => run[key]).sort((a, b) => a - b)[ROUNDS >> 1]!;
   const [seconds, peak, ready] = [median('seconds'), median('peak'), median('ready')];
   console.log(
-    `${records} records: ready in ${seconds.toFixed(2)} s, peak ${peak.toFixed(0)} MB, ${ready.toFixed(0)} MB once ready`,
+    `${records} records: ready in ${seconds.toFixed(2)} s (${median('cpu').toFixed(2)} CPU s), peak ${peak.toFixed(0)} MB, ${ready.toFixed(0)} MB once ready`,
   );
   return { seconds, peak };
 }

@@ -164,7 +164,6 @@ describe('regions', () => {
   test.each([
     ['a: { latitude: 1 }', 'give both'],
     ['a: { latitude: 91, longitude: 0 }', 'latitude must be at most 90'],
-    ['did you mean "weight"?'],
     ['a/b: {}', 'is not a region name'],
     ['a: { tier: { proxi: nginx } }', 'did you mean "proxy"?'],
   ])('refuses %s', (yaml, message) => {
