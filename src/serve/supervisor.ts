@@ -11,6 +11,8 @@ import { forkWorker, type WorkerProcess } from './worker-process.ts';
 
 /** Counted in heartbeats and not in time, so that a stalled parent blames no worker. */
 const MISSED_HEARTBEATS = 5;
+/** On a crowded machine, killing a worker that is slow to load would only start the wait again. */
+const MISSED_HEARTBEATS_AT_START = 30;
 /** A worker that has answered this many was no crash loop, and is replaced at once. */
 const STABLE_HEARTBEATS = 10;
 const BACKOFF_BASE_MS = 50;
@@ -150,7 +152,8 @@ export function supervise(options: {
   function heartbeat(): void {
     const current = life;
     if (!current) return;
-    if (current.missedHeartbeats++ >= MISSED_HEARTBEATS) {
+    const allowed = current.has.tables ? MISSED_HEARTBEATS : MISSED_HEARTBEATS_AT_START;
+    if (current.missedHeartbeats++ >= allowed) {
       return current.process.kill('it stopped responding');
     }
     void refreshReport();

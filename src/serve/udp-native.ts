@@ -7,8 +7,8 @@ const SOURCE_SLOT_BYTES = 16;
 
 export function listenNative(dispatcher: Dispatcher, { host, port }: Endpoint): void {
   const addon = loadNativeAddon();
-  const { queries, replies, sources, lengths, sendErrors } = addon;
-  const { responder, counts } = dispatcher;
+  const { queries, replies, sources, lengths } = addon;
+  const { responder } = dispatcher;
   const slotBytes = queries.length / lengths.length;
   const sourceBytes = host.includes(':') ? 16 : 4;
 
@@ -22,6 +22,7 @@ export function listenNative(dispatcher: Dispatcher, { host, port }: Endpoint): 
       const start = slot * slotBytes;
       lengths[slot] = dispatcher.answerDatagram(queries, start, lengths[slot]!, replies, start);
     }
-    counts.sendErrors = sendErrors[0]!;
   });
 }
+
+export const nativeSendErrors = (): number => loadNativeAddon().sendErrors[0]!;

@@ -9,7 +9,7 @@ import type { Call, Outcome, WorkerCalls, WorkerSettings } from './messages.ts';
 import { createInbox } from './parcel.ts';
 import { createTcpServer, type TcpServer } from './tcp.ts';
 import { listenDgram } from './udp-dgram.ts';
-import { listenNative } from './udp-native.ts';
+import { listenNative, nativeSendErrors } from './udp-native.ts';
 
 const LOGGED_QUERIES_PER_SECOND = 1000;
 const COLLECT_AFTER_BYTES = 2 << 20;
@@ -78,7 +78,12 @@ const calls: WorkerCalls = {
     return problems;
   },
 
-  report: () => serving?.dispatcher.report(serving.tcp.openConnections()),
+  report() {
+    if (!serving) return undefined;
+    const { dispatcher, tcp } = serving;
+    if (transport === 'native') dispatcher.counts.sendErrors = nativeSendErrors();
+    return dispatcher.report(tcp.openConnections());
+  },
 
   takeFindings: () => serving?.dispatcher.takeFindings(),
 };
