@@ -1,0 +1,99 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { beforeAll, expect, test } from 'vitest';
+import { makeCertificates } from '../support/certificates.ts';
+import { dig } from '../support/dig.ts';
+import { threeRegions } from '../support/example.ts';
+import { makeFolder } from '../support/folder.ts';
+import { startNode, writeConfig, type TestNode } from '../support/node.ts';
+import { freePort } from '../support/ports.ts';
+import { runProgram, startProgram } from '../support/program.ts';
+import { startRedis } from '../support/redis.ts';
+import { eventually } from '../support/wait.ts';
+
+const SECRET = 'certificates-0123456789';
+const NAME = '_acme-challenge.www.example.com.';
+let nodes: [TestNode, TestNode];
+
+beforeAll(async () => {
+  const redis = await startRedis();
+  const config = writeConfig(
+    `${threeRegions()}api: { tokens: [{ name: certs, role: acme, token: ${SECRET} }] }\n`,
+  );
+  const start = (id: string) =>
+    startNode(config, { flags: ['--redis', redis.url, '--node-id', id] });
+  nodes = await Promise.all([start('one'), start('two')]);
+});
+
+const call = (action: string, body: object) =>
+  nodes[0].api('POST', `/v1/acme/${action}`, body, SECRET);
+
+test('challenges are served by the whole fleet until each is cleaned up', async () => {
+  const values = async () => (await dig(nodes[1].dnsPort, NAME, 'TXT')).values.sort();
+  for (const value of ['first', 'second'])
+    expect((await call('present', { fqdn: NAME, value })).status).toBe(200);
+  await eventually(async () => expect(await values()).toEqual(['"first"', '"second"']));
+  await call('cleanup', { fqdn: NAME, value: 'first' });
+  await eventually(async () => expect(await values()).toEqual(['"second"']));
+  await call('cleanup', { fqdn: NAME, value: 'second' });
+  await eventually(async () => (await dig(nodes[1].dnsPort, NAME, 'TXT')).status === 'NXDOMAIN');
+});
+
+test('no other record can be written', async () => {
+  expect((await call('present', { fqdn: 'www.example.com.', value: 'x' })).status).toBe(400);
+  expect((await call('present', { fqdn: '_acme-challenge.example.org.', value: 'x' })).status).toBe(
+    404,
+  );
+  expect((await call('present', { fqdn: NAME, value: 'x'.repeat(256) })).status).toBe(400);
+});
+
+test.each(['', 'RAW'])(
+  'lego gets a certificate from a real ACME server, in mode "%s"',
+  async (mode) => {
+    const { caFile, certFile, keyFile } = makeCertificates('127.0.0.1');
+    const listenAddress = `127.0.0.1:${await freePort()}`;
+    const folder = makeFolder({
+      'pebble.json': JSON.stringify({
+        pebble: { listenAddress, certificate: certFile, privateKey: keyFile },
+      }),
+    });
+    const resolver = `127.0.0.1:${nodes[0].dnsPort}`;
+    const pebble = startProgram(
+      'pebble',
+      ['-config', join(folder, 'pebble.json'), '-dnsserver', resolver],
+      {
+        env: { PEBBLE_VA_NOSLEEP: '1', PEBBLE_WFE_NONCEREJECT: '0' },
+      },
+    );
+    await eventually(() => pebble.output().includes('ACME directory available'));
+
+    const { code, stderr } = await runProgram(
+      'lego',
+      [
+        ...[
+          '--server',
+          `https://${listenAddress}/dir`,
+          '--accept-tos',
+          '--email',
+          'hostmaster@example.com',
+        ],
+        ...['--path', folder, '--domains', 'www.example.com', '--dns', 'httpreq'],
+        // Without the last flag, lego would also ask the zone's listed name servers, off this machine.
+        ...['--dns.resolvers', resolver, '--dns.disable-cp', 'run'],
+      ],
+      {
+        env: {
+          LEGO_CA_CERTIFICATES: caFile,
+          HTTPREQ_ENDPOINT: `${nodes[0].url}/v1/acme`,
+          HTTPREQ_MODE: mode,
+          HTTPREQ_USERNAME: 'lego',
+          HTTPREQ_PASSWORD: SECRET,
+          HTTPREQ_POLLING_INTERVAL: '1',
+        },
+      },
+    );
+    expect(code, stderr).toBe(0);
+    expect(existsSync(join(folder, 'certificates/www.example.com.crt'))).toBe(true);
+    expect((await dig(nodes[0].dnsPort, NAME, 'TXT')).status).toBe('NXDOMAIN');
+  },
+);

@@ -1,0 +1,100 @@
+import { expect, test } from 'vitest';
+import { ADDRESS, answerFor, FRANKFURT, OREGON, threeRegions, TOKYO } from '../support/example.ts';
+import { CLIENT, startNode, writeConfig, type TestNode } from '../support/node.ts';
+import { startStandIn } from '../support/stand-in.ts';
+import { eventually } from '../support/wait.ts';
+
+const report = (node: TestNode, region: string, load_ratio: number) =>
+  node.api('POST', `/v1/regions/${region}/load`, { load_ratio });
+
+async function start(node: TestNode, request: object) {
+  const { status, body } = await node.api('POST', '/v1/drills', request);
+  expect(status).toBe(201);
+  const read = async () => (await node.api('GET', `/v1/drills/${body.id}`)).body;
+  const ended = async () => {
+    await eventually(async () => (await read()).status !== 'running');
+    return read();
+  };
+  return { id: body.id, read, ended };
+}
+
+test('a drill moves answers, ends by itself and leaves a report that outlives the process', async () => {
+  const node = await startNode(writeConfig(threeRegions()));
+  for (const region of [TOKYO, FRANKFURT, OREGON]) await report(node, region, 0.2);
+  const drill = await start(node, { region: TOKYO, duration: '3s' });
+  expect(await answerFor(node, CLIENT.tokyo)).toBe(ADDRESS.oregon);
+  await report(node, TOKYO, 0.01);
+  await report(node, OREGON, 0.5);
+  const ended = await drill.ended();
+  expect(ended).toMatchObject({ status: 'completed', verdict: 'pass' });
+  expect(ended.report.answers).toEqual([
+    expect.objectContaining({ name: 'www.example.com', regions: [OREGON], moved: true }),
+  ]);
+  expect(ended.report.answers_moved_ms).toBeGreaterThan(0);
+  expect(ended.report.load_moved_ms).toBeGreaterThan(0);
+  expect(ended.report.peaks).toContainEqual({
+    region: OREGON,
+    before: 0.2,
+    predicted: expect.closeTo(0.52, 2),
+    actual: 0.5,
+  });
+  expect(await answerFor(node, CLIENT.tokyo)).toBe(ADDRESS.tokyo);
+
+  await node.stop('SIGKILL');
+  expect((await (await node.restart()).api('GET', `/v1/drills/${drill.id}`)).body).toEqual(ended);
+});
+
+test('a drill on two regions rehearses the second hop, survives kill -9 and can be aborted', async () => {
+  let node = await startNode(writeConfig(threeRegions()));
+  const { id } = await start(node, { regions: [TOKYO, OREGON], duration: '10m' });
+  await node.stop('SIGKILL');
+  node = await node.restart();
+  expect(await answerFor(node, CLIENT.tokyo)).toBe(ADDRESS.frankfurt);
+  expect((await node.api('POST', '/v1/drills', { region: FRANKFURT, force: true })).status).toBe(
+    409,
+  );
+  expect((await node.api('POST', '/v1/drills', { region: TOKYO })).status).toBe(409);
+  expect((await node.api('DELETE', `/v1/drills/${id}`)).body).toMatchObject({
+    status: 'aborted',
+    verdict: 'inconclusive',
+  });
+  expect(await answerFor(node, CLIENT.tokyo)).toBe(ADDRESS.tokyo);
+  expect((await node.api('GET', '/v1/drills')).body.drills).toHaveLength(1);
+});
+
+test('a drill aborts itself when another region fails or passes the load limit', async () => {
+  const standIns = await Promise.all([startStandIn(), startStandIn(), startStandIn()]);
+  const node = await startNode(writeConfig(threeRegions(standIns.map(({ url }) => url))));
+
+  const overloading = await start(node, { region: TOKYO, duration: '10m', load_limit: 0.8 });
+  await report(node, OREGON, 0.85);
+  expect(await overloading.ended()).toMatchObject({
+    status: 'aborted',
+    verdict: 'fail',
+    end_reason: expect.stringContaining('0.85'),
+  });
+
+  const failing = await start(node, { region: TOKYO, duration: '10m', force: true });
+  standIns[1].fail();
+  expect(await failing.ended()).toMatchObject({
+    status: 'aborted',
+    verdict: 'fail',
+    end_reason: expect.stringContaining(`${FRANKFURT} failed`),
+  });
+  await eventually(async () => (await answerFor(node, CLIENT.tokyo)) === ADDRESS.tokyo);
+});
+
+test('bad drills are refused', async () => {
+  const node = await startNode(writeConfig(threeRegions()));
+  for (const body of [
+    {},
+    { regions: [] },
+    { region: TOKYO, regions: [OREGON] },
+    { region: TOKYO, duration: 0 },
+    { region: TOKYO, duration: '9d' },
+  ]) {
+    expect((await node.api('POST', '/v1/drills', body)).status).toBe(400);
+  }
+  expect((await node.api('POST', '/v1/drills', { region: 'atlantis' })).status).toBe(404);
+  expect((await node.api('DELETE', '/v1/drills/none')).status).toBe(404);
+});

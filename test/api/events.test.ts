@@ -1,0 +1,86 @@
+import { createHmac } from 'node:crypto';
+import { text } from 'node:stream/consumers';
+import { expect, test } from 'vitest';
+import { onCleanUp } from '../support/clean-up.ts';
+import { threeRegions, TOKYO } from '../support/example.ts';
+import { startNode, TOKEN, writeConfig, type TestNode } from '../support/node.ts';
+import { startStandIn } from '../support/stand-in.ts';
+import { eventually } from '../support/wait.ts';
+
+async function subscribe(node: TestNode, lastId?: string) {
+  const stop = new AbortController();
+  onCleanUp(() => stop.abort());
+  const headers = { authorization: `Bearer ${TOKEN}`, ...(lastId && { 'last-event-id': lastId }) };
+  const response = await fetch(`${node.url}/v1/events`, { headers, signal: stop.signal });
+  let received = '';
+  const collect = new WritableStream({ write: (chunk) => void (received += chunk) });
+  response
+    .body!.pipeThrough(new TextDecoderStream())
+    .pipeTo(collect)
+    .catch(() => {});
+  return () => [...received.matchAll(/^data: (.*)\n/gm)].map(([, data]) => JSON.parse(data!));
+}
+
+test('each change is one event and one log line; a stream resumes; actions outlive a restart', async () => {
+  const standIn = await startStandIn();
+  const node = await startNode(writeConfig(threeRegions([standIn.url])));
+  const events = await subscribe(node);
+  await node.api('POST', `/v1/regions/${TOKYO}/drain`, { reason: 'line one\ndata: line two' });
+  await node.api('DELETE', `/v1/regions/${TOKYO}/drain`);
+  standIn.fail();
+  await eventually(() => events().length === 6);
+  const ofType = (type: string) => events().filter((event) => event.type === type);
+  expect(ofType('drain')).toMatchObject([
+    { message: `Drained ${TOKYO}`, by: 'admin', reason: 'line one\ndata: line two' },
+    { message: `Undrained ${TOKYO}`, by: 'admin' },
+  ]);
+  expect(ofType('health')).toMatchObject([
+    { region: TOKYO, reason: expect.stringContaining('503') },
+  ]);
+  expect(ofType('weight')).toHaveLength(3);
+  await eventually(() => events().every(({ id }) => node.output().split(id).length === 2));
+
+  const resumed = await subscribe(node, events()[3].id);
+  await eventually(() => expect(resumed()).toEqual(events().slice(4)));
+
+  await node.stop('SIGKILL');
+  const afterRestart = await subscribe(await node.restart());
+  await eventually(() => expect(afterRestart().slice(0, 2)).toEqual(ofType('drain')));
+});
+
+test('webhooks are signed and retried, and a refusing receiver is given up on alone', async () => {
+  const secret = 'webhook-secret-0123456789';
+  const [flaky, refusing] = await Promise.all([startStandIn(), startStandIn()]);
+  const delivered: any[] = [];
+  refusing.fail(403);
+  flaky.respond(async (request, response) => {
+    const body = await text(request);
+    if (flaky.requests.length === 1) return response.writeHead(503).end();
+    const signature = createHmac('sha256', secret)
+      .update(`${request.headers['x-spillway-timestamp']}.${body}`)
+      .digest('hex');
+    delivered.push({
+      ...JSON.parse(body),
+      signed: request.headers['x-spillway-signature'] === `sha256=${signature}`,
+    });
+    response.end();
+  });
+  const node = await startNode(
+    writeConfig(`${threeRegions()}webhooks:
+  - { url: '${refusing.url}?key=private', secret: ${secret} }
+  - { url: '${flaky.url}', secret: ${secret} }
+`),
+  );
+  await node.api('POST', `/v1/regions/${TOKYO}/drain`);
+  await eventually(() => delivered.length === 2);
+  expect(delivered.map(({ type, signed }) => `${type} ${signed}`).sort()).toEqual([
+    'drain true',
+    'weight true',
+  ]);
+  await eventually(
+    async () => (await node.metric('spillway_webhook_events_total{result="failed"}')) === 2,
+  );
+  expect(refusing.requests).toHaveLength(2);
+  await eventually(() => node.output().includes('Gave up on a webhook'));
+  expect(node.output()).not.toMatch(/private|webhook-secret/);
+});
