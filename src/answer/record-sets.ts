@@ -26,7 +26,7 @@ export interface RecordTables {
 }
 
 /** A static record, or the stand-in for a whole steered set. */
-export type SetMember = ZoneRecord & { steeredAt?: number };
+type SetMember = ZoneRecord & { steeredAt?: number };
 
 /**
  * The set that answers `type` at a node: that type's, or else a CNAME. ANY gets the lowest type
