@@ -7,7 +7,7 @@ import { formatDuration } from '../model/time.ts';
 import { openTcp, raceAddresses, startTls } from './connect.ts';
 import { openDeadline } from './deadline.ts';
 import { exchangeDns } from './dns-client.ts';
-import { describeFailure, OwnFailure, ownFailureOf, type OwnCause } from './failure.ts';
+import { codeOf, describeFailure, OwnFailure, ownFailureOf, type OwnCause } from './failure.ts';
 import { checkGrpc } from './grpc.ts';
 import type { HostNames } from './host-names.ts';
 import { checkHttp } from './http.ts';
@@ -73,7 +73,9 @@ export async function probe(
     return { kind: 'passed' };
   } catch (error) {
     const timedOut = signal.aborted;
-    if (deadline.stalledMs() >= timeoutMs / 2) return unknown(new OwnFailure('stall'));
+    // A stall can cause a timeout, or make the target hang up. It cannot close the target's port.
+    const refused = codeOf(error) === 'ECONNREFUSED';
+    if (!refused && deadline.stalledMs() >= timeoutMs / 2) return unknown(new OwnFailure('stall'));
     if (timedOut && lookupMs >= timeoutMs / 2) return unknown(new OwnFailure('resolver'));
     const own = ownFailureOf(error);
     if (own) return unknown(own);

@@ -1,5 +1,6 @@
 import type { HealthCheck } from '../model/config.ts';
 import type { ProbeResult } from '../model/facts.ts';
+import { backoffMs } from '../model/random.ts';
 import type { Gate, Lane } from './gate.ts';
 import { probe, type Outcome, type ProbeTools } from './probe.ts';
 import { advance, NO_HISTORY } from './rise-and-fall.ts';
@@ -35,11 +36,14 @@ export function watchCheck(
     const startMs = performance.now();
     const outcome = await probe(check, tools, life);
     if (stopped) return;
-    const jitter = history.result ? JITTER : FIRST_JITTER;
+    const jitter = history.verdict ? JITTER : FIRST_JITTER;
     history = advance(history, outcome, check);
     onProbe(outcome, history.result);
-    if (!history.result) return wait(Math.min(FIRST_RETRY_MS, check.intervalMs), 'new');
-    settleFirst();
+    if (history.result) settleFirst();
+    if (!history.verdict) {
+      const attempt = history.ownFailures - 1;
+      return wait(backoffMs(attempt, FIRST_RETRY_MS, check.intervalMs, Math.random), 'new');
+    }
     // From start to start: a target that hangs is probed as often as one that refuses.
     const dueMs = startMs + check.intervalMs * (1 - jitter * Math.random());
     const prompt = outcome.kind === 'passed' || (outcome.kind === 'failed' && !outcome.timedOut);

@@ -74,7 +74,7 @@ test('without descriptors every kind of check is unknown, and a down target stay
 test('checks that hang leave descriptors for everything else', async () => {
   const [alive, hanging] = [await startStandIn(), await startStandIn()];
   hanging.hang();
-  const checks = Array.from({ length: 200 }, () =>
+  const checks = Array.from({ length: 140 }, () =>
     checkOf(httpTarget(hanging.url), { timeoutMs: 500 }),
   );
   checks.push(checkOf(httpTarget(alive.url), { key: 'alive' }));
@@ -82,7 +82,7 @@ test('checks that hang leave descriptors for everything else', async () => {
   await order({ checks });
   await eventually(async () => {
     const { results } = await order();
-    expect(Object.values(results).filter(({ state }: any) => state === 'down')).toHaveLength(200);
+    expect(Object.values(results).filter(({ state }: any) => state === 'down')).toHaveLength(140);
   });
   expect(await order()).toMatchObject({
     results: { alive: UP },

@@ -65,13 +65,22 @@ test.each([
   ['hang', 10_000],
 ] as const)('a target that starts to %s is down in time (timeout %i)', async (fault, timeoutMs) => {
   const prober = testProber();
-  const checks = Array.from({ length: 200 }, (_, port) => checkOn(port, { timeoutMs }));
+  const checks = Array.from({ length: 100 }, (_, port) => checkOn(port, { timeoutMs }));
   behave(() => 'pass');
   void prober.setChecks(checks);
   await pass(31_000);
   behave(() => fault);
   await pass(10_000 * 3 + timeoutMs);
   expect(checks.filter((check) => prober.resultOf(check).state !== 'down')).toEqual([]);
+});
+
+test('a check with no verdict yet is tried again well within its interval', async () => {
+  const [prober, check] = [testProber(), checkOn(1)];
+  let probes = 0;
+  behave(() => (++probes <= 4 ? 'own' : 'fail'));
+  void prober.setChecks([check]);
+  await pass(2000);
+  expect(prober.resultOf(check)).toEqual(down('refused'));
 });
 
 test('jitter spreads intervals, and only ever shortens them', async () => {

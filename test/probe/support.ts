@@ -3,6 +3,7 @@ import { pino } from 'pino';
 import { onTestFinished } from 'vitest';
 import type { CheckTarget, HealthCheck } from '../../src/model/config.ts';
 import { startProber, type ProberOptions } from '../../src/probe/prober.ts';
+import { eventually } from '../support/wait.ts';
 
 export function checkOf(target: CheckTarget, settings: Partial<HealthCheck> = {}): HealthCheck {
   const timing = { intervalMs: 600_000, timeoutMs: 8000, failureThreshold: 3, successThreshold: 2 };
@@ -27,6 +28,8 @@ export async function probeOnce(target: CheckTarget, settings: Partial<HealthChe
   const prober = testProber();
   const check = checkOf(target, settings);
   await prober.setChecks([check]);
+  // A busy machine can stall a short probe, which is then tried again.
+  await eventually(() => prober.resultOf(check).state !== 'unknown');
   return prober.resultOf(check);
 }
 
