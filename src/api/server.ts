@@ -13,10 +13,12 @@ import { handleError, sendProblem } from './problem.ts';
 import { acmeRoutes } from './routes/acme.ts';
 import { drillRoutes } from './routes/drills.ts';
 import { eventRoutes } from './routes/events.ts';
+import { feedRoutes } from './routes/feed.ts';
 import { nodeRoutes } from './routes/nodes.ts';
 import { publicRoutes } from './routes/public.ts';
 import { recordRoutes } from './routes/records.ts';
 import { regionRoutes } from './routes/regions.ts';
+import { xdsRoutes } from './routes/xds.ts';
 
 /** A route that takes more says so itself. */
 const MAX_BODY_BYTES = 64 * 1024;
@@ -39,6 +41,7 @@ const GUARDED_ROUTES = [
   nodeRoutes,
   eventRoutes,
   acmeRoutes,
+  feedRoutes,
 ];
 
 export async function createApi(
@@ -76,10 +79,12 @@ export async function createApi(
       security: [{ token: [] }],
     },
   });
+  const guard = createGuard(node);
   publicRoutes(api, node);
+  xdsRoutes(api, node, guard);
   await api.register((guarded: Api, _options, done) => {
     guarded.decorateRequest('token');
-    guarded.addHook('onRequest', createGuard(node));
+    guarded.addHook('onRequest', guard);
     for (const addRoutes of GUARDED_ROUTES) addRoutes(guarded, node);
     done();
   });

@@ -47,8 +47,12 @@ export function renderHaproxyMap(tier: Tier, feed: Feed, shedUntilSeconds: numbe
     .join('');
 }
 
+/** As in the other proxies, `[::]` leaves IPv4 to a listener of its own. */
+const bindPlain = (address: string): string =>
+  `bind ${address}${address.startsWith('[') ? ' v6only' : ''}`;
+
 function bind({ tls_certificate }: ProxySettings, address: string): string {
-  return `bind ${address}${tls_certificate ? ` ssl crt ${tls_certificate} alpn h2,http/1.1` : ''}`;
+  return `${bindPlain(address)}${tls_certificate ? ` ssl crt ${tls_certificate} alpn h2,http/1.1` : ''}`;
 }
 
 const ruleOf = ({ mode }: ProxySettings): string =>
@@ -86,7 +90,7 @@ function localFrontends(settings: ProxySettings): Line[] {
   return [
     forward_listen &&
       section('frontend spillway_forwarded', [
-        `bind ${forward_listen}${mode === 'tcp' ? ' accept-proxy' : ''}`,
+        `${bindPlain(forward_listen)}${mode === 'tcp' ? ' accept-proxy' : ''}`,
         ...settings.forward_sources.map((network) => `acl peer src ${network}`),
         'tcp-request connection reject unless peer',
         `default_backend ${LOCAL}`,
@@ -101,7 +105,7 @@ function localFrontends(settings: ProxySettings): Line[] {
     metrics_listen &&
       section('frontend spillway_metrics', [
         'mode http',
-        `bind ${metrics_listen}`,
+        bindPlain(metrics_listen),
         'http-request use-service prometheus-exporter',
       ]),
   ];

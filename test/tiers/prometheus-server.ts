@@ -5,7 +5,11 @@ import { eventually } from '../support/wait.ts';
 import { freeAddress } from './support.ts';
 
 /** A real Prometheus. `targets` maps each address to the labels that its series get. */
-export async function startPrometheus(targets: Record<string, object>, interval: string) {
+export async function startPrometheus(
+  targets: Record<string, object>,
+  interval: string,
+  address?: string,
+) {
   const static_configs = Object.entries(targets).map(([address, labels]) => ({
     targets: [address],
     labels,
@@ -15,7 +19,7 @@ export async function startPrometheus(targets: Record<string, object>, interval:
     scrape_configs: [{ job_name: 'tiers', static_configs }],
   };
   const folder = makeFolder({ 'prometheus.yml': JSON.stringify(config) });
-  const address = await freeAddress();
+  address ??= await freeAddress();
   const program = startProgram('prometheus', [
     `--config.file=${join(folder, 'prometheus.yml')}`,
     `--storage.tsdb.path=${join(folder, 'data')}`,

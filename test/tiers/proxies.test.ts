@@ -4,8 +4,9 @@ import type { ServerResponse } from 'node:http';
 import { get } from 'node:https';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { makeCertificates } from '../support/certificates.ts';
 import { makeFolder } from '../support/folder.ts';
-import { runProgram } from '../support/program.ts';
+import { freePort } from '../support/ports.ts';
 import { eventually } from '../support/wait.ts';
 import {
   call,
@@ -146,6 +147,20 @@ describe.each(['haproxy', 'nginx'])('%s and HTTP', (proxy) => {
     expect(await tally(home.listen, 10)).toEqual({ 500: 10 });
   });
 
+  test('listens and forwards over IPv6', async () => {
+    const [listen, forward_address] = [`[::1]:${await freePort()}`, `[::1]:${await freePort()}`];
+    const far = await makeRegion('far', proxy, { forward_address, forward_sources: '::1' });
+    await startProxy(makeTier(far.block));
+    const home = await makeRegion('home', proxy, { backends: `[::1]:${await freePort()}` });
+    const peers = [{ region: 'far', address: forward_address }];
+    await startProxy(
+      makeTier({ ...home.block, listen: [home.listen, listen] }, { peers }),
+      forwardAll('far'),
+    );
+    expect(await call(listen)).toBe('far');
+    expect(far.backend.headers['x-forwarded-for']).toBe('::1');
+  });
+
   test('ejects a backend that keeps failing', async () => {
     const [good, bad] = [await startBackend('good'), await startBackend('bad')];
     const home = await makeRegion('home', proxy, {
@@ -178,13 +193,11 @@ describe.each(['haproxy', 'nginx'])('%s and HTTP', (proxy) => {
   });
 
   test('terminates TLS', async () => {
-    const pem = join(makeFolder(), 'site.pem');
-    const words =
-      'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=www.example.com -keyout -';
-    writeFileSync(pem, (await runProgram('openssl', words.split(' '))).stdout);
+    const { ca, cert, key } = makeCertificates('www.example.com');
+    const pem = join(makeFolder({ 'site.pem': cert + key }), 'site.pem');
     const home = await makeRegion('home', proxy, { tls_certificate: pem });
     await startProxy(makeTier(home.block));
-    const options = { ca: readFileSync(pem), servername: 'www.example.com', agent: false };
+    const options = { ca, servername: 'www.example.com', agent: false };
     const [response] = await once(get(`https://${home.listen}/`, options), 'response');
     expect((await response.toArray()).join('')).toBe('home');
     expect(home.backend.headers['x-forwarded-proto']).toBe('https');

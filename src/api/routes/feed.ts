@@ -1,0 +1,137 @@
+import type { FastifyReply } from 'fastify';
+import { Gauge } from 'prom-client';
+import { z } from 'zod';
+import { Refusal } from '../../control/refusal.ts';
+import { regionName } from '../../control/situation.ts';
+import type { Config } from '../../model/config.ts';
+import type { Tier, VersionedFeed } from '../../model/tier.ts';
+import { describeTier } from '../../tiers/describe.ts';
+import type { Api, Node } from '../context.ts';
+import { openEventStream } from '../event-stream.ts';
+import { createFeedHub, type FeedHub } from '../feed-hub.ts';
+import { durationField, regionParameters } from '../fields.ts';
+
+const MAX_WAIT_MS = 60_000;
+
+const feedSchema = z.object({
+  version: z.string().describe('A hash of the fractions; also the ETag'),
+  keep: z.number(),
+  forward: z.array(z.object({ region: z.string(), share: z.number() })),
+  shed: z.number(),
+});
+
+export function tierOf(config: Config, region: string): Tier {
+  const tier = describeTier(config, regionName(config, region));
+  if (tier) return tier;
+  throw new Refusal('unknown', `Region ${JSON.stringify(region)} has no tier with a proxy.`);
+}
+
+function holds(ifNoneMatch: string | undefined, { version }: VersionedFeed): boolean {
+  const tags = ifNoneMatch?.split(',').map((tag) => tag.trim().replace(/^W\/|"/g, ''));
+  return tags?.some((tag) => tag === version || tag === '*') ?? false;
+}
+
+function nextChange(
+  hub: FeedHub,
+  region: string,
+  waitMs: number,
+  reply: FastifyReply,
+): Promise<void> {
+  return new Promise((resolve) => {
+    const timer = setTimeout(finish, waitMs);
+    const unsubscribe = hub.subscribe(region, finish);
+    reply.raw.once('close', finish);
+    function finish(): void {
+      clearTimeout(timer);
+      unsubscribe();
+      resolve();
+    }
+  });
+}
+
+/** Each event is a whole feed, so a reader that falls behind is owed only the latest. */
+function streamFeed(
+  hub: FeedHub,
+  region: string,
+  reply: FastifyReply,
+  allowed: () => boolean,
+): void {
+  const stream = openEventStream(reply);
+  const response = reply.raw;
+  let owed: VersionedFeed | undefined = hub.current(region);
+  function flush(): void {
+    if (!owed || response.writableNeedDrain) return;
+    stream.send({ id: owed.version, data: owed });
+    owed = undefined;
+  }
+  const unsubscribe = hub.subscribe(region, (feed) => {
+    if (!feed || !allowed()) return void response.destroy();
+    owed = feed;
+    flush();
+  });
+  stream.onClose(unsubscribe);
+  response.on('drain', flush);
+  flush();
+}
+
+export function feedRoutes(
+  api: Api,
+  node: Pick<Node, 'controller' | 'metrics' | 'ownTokens'>,
+): void {
+  const { controller } = node;
+  const hub = createFeedHub(controller);
+  new Gauge({
+    name: 'spillway_feed_subscribers',
+    help: 'Open feed streams and long polls.',
+    registers: [node.metrics],
+    collect() {
+      this.set(hub.subscribers());
+    },
+  });
+
+  api.get(
+    '/v1/regions/:region/feed',
+    {
+      config: { roles: ['read', 'report'] },
+      exposeHeadRoute: false,
+      schema: {
+        summary:
+          "What a region's proxies keep, forward and shed; as events with Accept: text/event-stream",
+        params: regionParameters,
+        querystring: z.strictObject({
+          wait: durationField(0, MAX_WAIT_MS)
+            .optional()
+            .describe('With If-None-Match: how long to wait for a change'),
+        }),
+        response: { 200: feedSchema, 304: z.undefined().describe('No change') },
+      },
+    },
+    async ({ params, query, headers, token }, reply) => {
+      const region = regionName(controller.situation().config, params.region);
+      if (headers.accept?.includes('text/event-stream')) {
+        const allowed = (): boolean =>
+          node.ownTokens.includes(token) ||
+          controller.situation().config.tokens.some(({ secret }) => secret === token.secret);
+        return streamFeed(hub, region, reply, allowed);
+      }
+      const known = headers['if-none-match'];
+      if (query.wait && holds(known, hub.current(region)))
+        await nextChange(hub, region, query.wait, reply);
+      const feed = hub.current(region);
+      reply.header('etag', `"${feed.version}"`);
+      return holds(known, feed) ? reply.code(304).send() : reply.send(feed);
+    },
+  );
+
+  api.get(
+    '/v1/regions/:region/tier',
+    {
+      config: { roles: ['read', 'report'] },
+      schema: {
+        summary: "A region's proxy settings, for `spillway tier`",
+        params: regionParameters,
+      },
+    },
+    ({ params }) => tierOf(controller.situation().config, params.region),
+  );
+}

@@ -1,0 +1,97 @@
+import type { FastifyReply, FastifyRequest } from 'fastify';
+import { Counter } from 'prom-client';
+import { z } from 'zod';
+import { Refusal } from '../../control/refusal.ts';
+import { findRegion } from '../../control/situation.ts';
+import {
+  CLUSTER_TYPE,
+  ENDPOINTS_TYPE,
+  renderEnvoyClusters,
+  renderEnvoyEndpoints,
+  typeUrl,
+} from '../../tiers/envoy-clusters.ts';
+import { contentVersion } from '../../tiers/split.ts';
+import type { Api, Node } from '../context.ts';
+import { tierOf } from './feed.ts';
+
+/** Envoy lists every extension that it was built with in each request. */
+const MAX_REQUEST_BYTES = 512 * 1024;
+const MAX_REMEMBERED_REJECTIONS = 100;
+
+const names = z.array(z.string()).optional();
+const rejection = z.object({ message: z.string().optional() }).optional();
+
+// A proto's JSON form may spell a field either way.
+const discoveryRequest = z.object({
+  node: z.object({
+    cluster: z.string().describe('The region'),
+    metadata: z.object({ token: z.string().optional() }).optional(),
+  }),
+  resource_names: names,
+  resourceNames: names,
+  error_detail: rejection,
+  errorDetail: rejection,
+});
+
+type DiscoveryRequest = z.infer<typeof discoveryRequest>;
+type Guard = (request: FastifyRequest, reply: FastifyReply, proceed: () => void) => void;
+
+const KINDS = [
+  { kind: 'clusters', type: CLUSTER_TYPE, render: renderEnvoyClusters },
+  { kind: 'endpoints', type: ENDPOINTS_TYPE, render: renderEnvoyEndpoints },
+];
+
+/** Envoy's REST xDS. It cannot set a header, so these routes find the token in the body. */
+export function xdsRoutes(api: Api, { controller, metrics }: Node, guard: Guard): void {
+  const logged = new Set<string>();
+  const rejections = new Counter({
+    name: 'spillway_xds_rejections_total',
+    help: 'Requests in which Envoy said that it had rejected an update.',
+    registers: [metrics],
+  });
+
+  const authorize: Guard = (request, reply, proceed) => {
+    const { cluster, metadata } = (request.body as DiscoveryRequest).node;
+    if (metadata?.token) request.headers.authorization ??= `Bearer ${metadata.token}`;
+    request.params = { region: cluster };
+    guard(request, reply, proceed);
+  };
+
+  function noteRejection(body: DiscoveryRequest): void {
+    const reason = (body.error_detail ?? body.errorDetail)?.message?.slice(0, 500);
+    if (reason === undefined) return;
+    rejections.inc();
+    if (logged.has(reason) || logged.size >= MAX_REMEMBERED_REJECTIONS) return;
+    logged.add(reason);
+    api.log.warn({ region: body.node.cluster, reason }, 'Envoy rejected an update');
+  }
+
+  for (const { kind, type, render } of KINDS) {
+    api.post(
+      `/v3/discovery::${kind}`,
+      {
+        config: { roles: ['read', 'report'] },
+        bodyLimit: MAX_REQUEST_BYTES,
+        preHandler: authorize,
+        schema: { summary: `Envoy's ${kind}, over REST xDS v3`, body: discoveryRequest },
+      },
+      // Never 304: only a whole reply renews `endpoint_stale_after`.
+      ({ body }) => {
+        const { config, plan } = controller.situation();
+        const tier = tierOf(config, body.node.cluster);
+        if (tier.settings.proxy !== 'envoy') {
+          throw new Refusal('conflict', `The proxy of ${tier.region} is ${tier.settings.proxy}.`);
+        }
+        noteRejection(body);
+        const wanted: unknown[] = body.resource_names ?? body.resourceNames ?? [];
+        const resources = render(tier, plan.regions[findRegion(config, tier.region)]!.feed)
+          .filter(
+            ({ name, cluster_name }) =>
+              wanted.length === 0 || wanted.includes(name ?? cluster_name),
+          )
+          .map((resource) => ({ '@type': typeUrl(type), ...resource }));
+        return { version_info: contentVersion(resources), type_url: typeUrl(type), resources };
+      },
+    );
+  }
+}
