@@ -13,6 +13,7 @@ export async function makeRegions(proxy: string, keys: object = {}) {
 export function twoTiers(
   [tokyo, oregon]: readonly [TestRegion, TestRegion],
   capacity = 'enabled: true',
+  policy = 'failover',
 ) {
   return `slow_start: 0s
 api:
@@ -27,6 +28,7 @@ dns_records:
   - name: www.example.com
     type: A
     ttl: 2
+    routing_policy: ${policy}
     records:
       - { value: ${VALUE[TOKYO]}, region: ${TOKYO}, weight: 40 }
       - { value: ${VALUE[OREGON]}, region: ${OREGON}, weight: 80 }

@@ -31,7 +31,7 @@ test('traffic, HAProxy, Prometheus and Spillway settle an overloaded region in t
   ] as const;
   const address = await freeAddress();
   const pull = `enabled: true, metric: '${loadQuery('2s')}', prometheus: { url: 'http://${address}', interval: 1s }`;
-  const node = await startNode(writeConfig(twoTiers(regions, pull)));
+  const node = await startNode(writeConfig(twoTiers(regions, pull, 'geolocation')));
   await Promise.all(regions.map((region) => runRecipe(region, [node.url], READ_TOKEN)));
 
   // Each client makes one request a second, and keeps its DNS answer for a TTL.

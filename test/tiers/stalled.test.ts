@@ -14,7 +14,7 @@ test('a stalled subscriber holds nobody up, costs a bounded buffer, and then get
   // Only a made-up plan changes often enough, and is large enough, to fill the kernel's buffers.
   const region = { name: 'home', feed: KEEP };
   const situation = { config: { regions: [region] }, plan: { regions: [region] } };
-  let turn = (_: unknown) => {};
+  let turn: (now: unknown) => void;
   const controller = {
     situation: () => situation,
     onTurn: (listener: typeof turn) => (turn = listener),
@@ -29,7 +29,7 @@ test('a stalled subscriber holds nobody up, costs a bounded buffer, and then get
     responses.push(reply.raw);
   });
   feedRoutes(api as any, { controller, metrics: new Registry(), ownTokens: [token] } as any);
-  const url = await api.listen({ host: '127.0.0.1' });
+  const url = await api.listen({ port: 0, host: '127.0.0.1' });
   onCleanUp(() => api.close());
 
   async function subscribe() {
@@ -48,7 +48,7 @@ test('a stalled subscriber holds nobody up, costs a bounded buffer, and then get
       forward: [{ region: `${'x'.repeat(20_000)}-${change}`, share: 1 }],
       shed: 0,
     };
-    turn(situation);
+    turn!(situation);
     await nextTurn();
   }
   await eventually(() => healthy.has('-1000"'));
