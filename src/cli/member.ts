@@ -18,7 +18,8 @@ export async function becomeMember(
   const redis = options.redis
     ? { url: options.redis, prefix: options.redisPrefix, caFile: options.redisCaFile }
     : undefined;
-  const store = await openStore({ directory, nodeId, topics, redis, clock, log });
+  const partial = role === 'probe';
+  const store = await openStore({ directory, nodeId, topics, partial, redis, clock, log });
   return {
     store,
     vantage,

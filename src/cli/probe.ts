@@ -1,11 +1,12 @@
 import { Command } from 'commander';
-import { addMemberOptions, configOption, type MemberOptions } from './options.ts';
+import { addMemberOptions, configOption } from './options.ts';
+import type { ProbeOptions } from './run-probe.ts';
 
 export function probeCommand(): Command {
   const command = new Command('probe')
     .description('Run health checks for a fleet from one more place, without serving DNS')
     .addOption(configOption());
-  return addMemberOptions(command).action(async (options: MemberOptions & { config: string }) => {
+  return addMemberOptions(command).action(async (options: ProbeOptions) => {
     const { runProbe } = await import('./run-probe.ts');
     await runProbe(options);
   });

@@ -1,60 +1,60 @@
-import { loadConfiguration } from '../config/load.ts';
-import { joinFleet, PROBE_TOPICS } from '../control/fleet.ts';
+import type { Logger } from 'pino';
+import { PROBE_TOPICS } from '../control/fleet.ts';
 import { coalesce, createQueue } from '../control/queue.ts';
+import type { Config } from '../model/config.ts';
 import { messageOf, OperatorError } from '../model/problem.ts';
 import { startProber } from '../probe/prober.ts';
-import { openStore } from '../store/open.ts';
-import { systemClock as clock } from '../system/clock.ts';
 import { createLog } from '../system/log.ts';
-import { VERSION } from '../system/package.ts';
+import { loadFiles } from './load-files.ts';
+import { becomeMember } from './member.ts';
 import type { MemberOptions } from './options.ts';
+import { handleSignals, type Service } from './signals.ts';
 
 const TICK_MS = 250;
 
-export async function runProbe(options: MemberOptions & { config: string }): Promise<void> {
-  const { nodeId, vantage = nodeId, redis: url } = options;
-  if (!url) throw new OperatorError('A probe sends its votes through Redis: give it --redis URL.');
-  let { config } = loadConfiguration(options.config);
+export type ProbeOptions = MemberOptions & { config: string };
+
+export async function runProbe(options: ProbeOptions): Promise<void> {
+  if (!options.redis) {
+    throw new OperatorError('A probe sends its votes through Redis: give it --redis URL.');
+  }
   const log = createLog(options.logLevel);
-  const queue = createQueue();
-  const reload = coalesce(queue, async () => {
-    try {
-      await adopt(loadConfiguration(options.config).config);
-    } catch (error) {
-      log.error({ reason: messageOf(error) }, 'A reload was refused; the old checks keep running');
-    }
-  });
-  const store = await openStore({
-    directory: options.stateDir,
-    nodeId,
-    topics: PROBE_TOPICS,
-    partial: true,
-    redis: { url, prefix: options.redisPrefix, caFile: options.redisCaFile },
-    clock,
-    log,
-  });
-  const fleet = joinFleet({ store, clock, log, nodeId, vantage, version: VERSION, role: 'probe' });
+  const starting = startProbe(options, log);
+  handleSignals(starting, log);
+  await starting;
+}
+
+async function startProbe(options: ProbeOptions, log: Logger): Promise<Service> {
+  let { config } = await loadFiles(options.config);
+  const { store, fleet, vantage } = await becomeMember(options, 'probe', PROBE_TOPICS, log);
   const vote = (): void => fleet.vote(config, prober.results());
   const prober = startProber({ vantage, log, onChange: vote });
   const ticker = setInterval(() => fleet.tick(), TICK_MS);
 
-  async function adopt(next: typeof config): Promise<void> {
+  async function adopt(next: Config): Promise<void> {
     await prober.setChecks(next.checks);
     config = next;
     vote();
     fleet.describe({ configDigest: config.digest });
-    log.info({ node: nodeId, vantage, checks: config.checks.length }, 'Probing');
+    log.info({ node: options.nodeId, vantage, checks: config.checks.length }, 'Probing');
   }
 
-  function stop(): void {
-    clearInterval(ticker);
-    prober.stop();
-    void store.close().finally(() => process.exit());
-  }
-
-  process
-    .on('SIGHUP', () => void reload())
-    .once('SIGTERM', stop)
-    .once('SIGINT', stop);
-  await queue(() => adopt(config));
+  await adopt(config);
+  return {
+    reload: coalesce(createQueue(), async () => {
+      try {
+        await adopt((await loadFiles(options.config)).config);
+      } catch (error) {
+        log.error(
+          { reason: messageOf(error) },
+          'A reload was refused; the old checks keep running',
+        );
+      }
+    }),
+    stop() {
+      clearInterval(ticker);
+      prober.stop();
+      return store.close();
+    },
+  };
 }

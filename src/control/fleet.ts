@@ -5,7 +5,7 @@ import type { Config } from '../model/config.ts';
 import type { LoadFact, LoadReport, ProbeResult } from '../model/facts.ts';
 import type { Observation, ObservationTopic, Store, Topic } from '../model/store.ts';
 import type { Clock } from '../model/time.ts';
-import { savedMemorySchema, type SavedMemory } from '../plan/memory.ts';
+import { adoptMemory, savedMemorySchema, saveMemory, type SavedMemory } from '../plan/memory.ts';
 import { ballotOf, BALLOTS, createTally } from '../plan/quorum.ts';
 import type { Ballot, Health, Voter } from '../plan/quorum.ts';
 import { isLive, listNodes, MEMBERS, type FleetNode, type Member } from './members.ts';
@@ -49,6 +49,7 @@ const CAPACITY: ObservationTopic<SavedMemory> = {
   name: 'capacity',
   schema: savedMemorySchema,
   lifeMs: HOUR_MS,
+  handover: true,
 };
 
 /** All that a process needs if it only votes. */
@@ -159,7 +160,9 @@ export function joinFleet(options: FleetOptions): Fleet {
     const peers = store.observations(MEMBERS).filter((it) => !it.own && isLive(it, nowMs));
     const states = store.observations(CAPACITY).sort((a, b) => b.writtenMs - a.writtenMs);
     const ofPeer = states.find(({ boot }) => peers.some((peer) => peer.boot === boot));
-    return (ofPeer ?? states.find(({ own }) => own))?.value;
+    const state = ofPeer ?? states.find(({ own }) => own);
+    // Its ages were true when it was written.
+    return state && saveMemory(adoptMemory(state.value, state.writtenMs), nowMs);
   }
 
   const nodes = (): FleetNode[] =>

@@ -18,6 +18,8 @@ export interface ObservationTopic<Value> {
   lifeMs: number;
   /** Of no use after a restart, and so never written to disk. */
   volatile?: boolean;
+  /** For a starting node to carry on from. One that has written its own fetches no more of others'. */
+  handover?: boolean;
 }
 
 export type Topic = IntentTopic<unknown> | ObservationTopic<unknown>;

@@ -28,6 +28,8 @@ export class Observations {
   readonly unsaved = new Set<string>();
   /** By writer: its boot, and when we first saw anything of that boot. */
   readonly #met = new Map<string, { boot: string; nowMs: number }>();
+  /** The handover topics that we have written, and so need no more. */
+  readonly #outgrown = new Set<string>();
   #identity: Identity;
   #sequence = 0;
 
@@ -55,7 +57,7 @@ export class Observations {
     return [...this.#topics.values()].flatMap(({ entries }) => [...entries.keys()]);
   }
 
-  /** Gives the entry's id, unless the value is as before and only its sequence has advanced. */
+  /** Gives the entry's id if other nodes should hear of it at once. */
   write<Value>(topic: ObservationTopic<Value>, key: string, value: Value): string | undefined {
     const { writer, boot } = this.#identity;
     const id = entryId({ topic: topic.name, owner: writer, key });
@@ -65,7 +67,8 @@ export class Observations {
     const label = { writtenMs, lifeMs: topic.lifeMs, boot, sequence: ++this.#sequence, ...size };
     const changed = held?.digest !== size.digest;
     this.#put(id, label, changed ? value : held.value, writtenMs);
-    return changed ? id : undefined;
+    if (topic.handover) this.#outgrown.add(topic.name);
+    return changed && !topic.handover ? id : undefined;
   }
 
   /**
@@ -119,6 +122,7 @@ export class Observations {
   #wants(id: string, label: Label): boolean {
     if (hasLapsed(label, this.#clock.monotonicMs())) return false;
     const held = this.get(id);
+    if (this.#outgrown.has(parseEntryId(id).topic)) return false;
     if (!held) return true;
     if (held.boot === this.#identity.boot) return false;
     if (held.boot === label.boot) return label.sequence > held.sequence;

@@ -77,8 +77,8 @@ export class Replica {
   }
 
   observe<Value>(topic: ObservationTopic<Value>, key: string, value: Value): void {
-    const changed = this.observations.write(topic, key, value);
-    if (changed && this.#cursor) this.#news.add(changed);
+    const news = this.observations.write(topic, key, value);
+    if (news && this.#cursor) this.#news.add(news);
   }
 
   /** Another node says that these have changed. Asking for them unseen saves a round trip. */

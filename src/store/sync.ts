@@ -12,6 +12,7 @@ import type { Replica } from './replica.ts';
 const POLL_MS = 250;
 const FIRST_RETRY_MS = 100;
 const MAX_RETRY_MS = 3000;
+const MAX_LOGGED_CAUSES = 10;
 const REFUSED = /WRONGPASS|NOAUTH|NOPERM|invalid password|user executing the script|ACL failure/i;
 
 export interface Sync {
@@ -34,6 +35,8 @@ export function startSync(replica: Replica, connect: () => Link, clock: Clock, l
   let failures = 0;
   let woken = false;
   let interrupt: (() => void) | undefined;
+  /** Each is logged once in an outage, not at every retry. */
+  const causes = new Set<string>();
   const exchanges = { begun: 0, ended: 0 };
 
   function wake(): void {
@@ -57,6 +60,7 @@ export function startSync(replica: Replica, connect: () => Link, clock: Clock, l
     exchanges.ended = number;
     if (state !== 'connected') log.info('Connected to Redis');
     state = 'connected';
+    causes.clear();
     if (request.cursor) failures = 0;
     events.emit('progress');
   }
@@ -84,14 +88,16 @@ export function startSync(replica: Replica, connect: () => Link, clock: Clock, l
   function fail(error: unknown): void {
     // Only the message: ioredis hangs the command, with its arguments, on the error.
     const cause = messageOf(error);
-    const next = REFUSED.test(cause) ? 'unauthorized' : 'unreachable';
-    if (next !== state && next === 'unauthorized') {
-      log.error(
-        { cause },
-        'Redis refused our user name, password or permissions; carrying on alone',
-      );
-    } else if (next !== state) log.warn({ cause }, 'Redis is unreachable; carrying on alone');
-    state = next;
+    state = REFUSED.test(cause) ? 'unauthorized' : 'unreachable';
+    if (!causes.has(cause) && causes.size < MAX_LOGGED_CAUSES) {
+      causes.add(cause);
+      if (state === 'unreachable') log.warn({ cause }, 'Redis is unreachable; carrying on alone');
+      else
+        log.error(
+          { cause },
+          'Redis refused our user name, password or permissions; carrying on alone',
+        );
+    }
     replica.loseTouch();
     events.emit('progress');
   }

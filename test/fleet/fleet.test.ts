@@ -2,8 +2,9 @@ import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { pino } from 'pino';
 import { beforeAll, expect, it } from 'vitest';
-import { FLEET_TOPICS, joinFleet } from '../../src/control/fleet.ts';
-import { emptyMemory, saveMemory } from '../../src/plan/memory.ts';
+import { FLEET_TOPICS, joinFleet, type Fleet } from '../../src/control/fleet.ts';
+import type { SavedMemory } from '../../src/plan/memory.ts';
+import { NEW_REGION } from '../../src/plan/region.ts';
 import { movableClock, open } from '../store/support.ts';
 import { onCleanUp } from '../support/clean-up.ts';
 import { makeFolder } from '../support/folder.ts';
@@ -152,17 +153,27 @@ it('does so too when one runs on a clone of the other’s disk', async () => {
 });
 
 it('offers a live peer’s capacity state, or else our own from before the restart', async () => {
-  const state = (share: number) =>
-    ({ ...saveMemory(emptyMemory(), 0), flows: [[0, 0, share, 0, 0, 0]] }) as any;
+  const state = (keep: number): SavedMemory => ({
+    version: 1,
+    regions: [['tokyo', { ...NEW_REGION, keep, halvedMs: 0 }]],
+  });
+  const offered = (node: Fleet) => node.fleetCapacity()?.regions[0]![1];
   const [peer, node] = [await member('capacity', 'peer'), await member('capacity', 'node')];
   expect(node.fleetCapacity()).toBeUndefined();
   peer.shareCapacity(state(0.25));
+  await eventually(() => expect(offered(node)?.keep).toBe(0.25));
+
+  // Once a node plans for itself, it spends no more traffic on the others' states.
   node.shareCapacity(state(0.5));
-  await eventually(() => expect(node.fleetCapacity()).toEqual(state(0.25)));
+  peer.shareCapacity(state(0.75));
+  peer.reportLoad('tokyo', { ratio: 1 });
+  await eventually(() => node.loads().has('tokyo'));
+  expect(offered(node)?.keep).toBe(0.25);
   await Promise.all([peer.stop(), node.stop()]);
   const later = await member(undefined, 'node', {
     directory: node.store.directory,
     clock: movableClock(60_000),
   });
-  expect(later.fleetCapacity()).toEqual(state(0.5));
+  expect(offered(later)?.keep).toBe(0.5);
+  expect(offered(later)?.halvedMs).toBeGreaterThan(59_000);
 });

@@ -1,7 +1,11 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { beforeAll, describe, expect, it } from 'vitest';
 import type { StoreOptions } from '../../src/store/open.ts';
 import { makeFolder } from '../support/folder.ts';
-import { makeCertificate, startCluster, startRedis, startSentinel } from '../support/redis.ts';
+import { makeCertificates } from '../support/certificates.ts';
+import { startCluster, startRedis, startSentinel, type TestRedis } from '../support/redis.ts';
+import { ROOT } from '../support/program.ts';
 import { eventually } from '../support/wait.ts';
 import {
   DRAINS,
@@ -16,25 +20,31 @@ import {
 
 type Server = { url: string; caFile?: string } | undefined;
 
-async function secured(start: (options: object) => Promise<{ url: string }>) {
-  const tls = await makeCertificate();
-  return { url: (await start({ tls, password: 'sesame' })).url, caFile: tls.certFile };
+const MANUAL = readFileSync(join(ROOT, 'docs/deployment.md'), 'utf8');
+const SECURE = { password: 'sesame', tls: makeCertificates('127.0.0.1') };
+
+/** Makes the ACL user of the manual on each server, and gives the URL with its credentials. */
+async function asUser(url: string, servers: TestRedis[], ...more: string[]): Promise<Server> {
+  const words = /^ACL SETUSER .*/m.exec(MANUAL)![0].replace('PASSWORD', 'p@ss/w:rd?').split(' ');
+  for (const { cli } of servers) expect(await cli(...words, ...more)).toBe('OK');
+  return { url: url.replace(':sesame@', 'spillway:p@ss/w:rd?@'), caFile: SECURE.tls.caFile };
 }
 
 const KINDS: Record<string, () => Promise<Server>> = {
   disk: async () => undefined,
   'one Redis': () => startRedis(),
-  'Redis with TLS, a database and the ACL user of the manual': async () => {
-    const tls = await makeCertificate();
-    const { cli, port } = await startRedis({ tls, password: 'other' });
-    const commands =
-      'info select eval evalsha subscribe publish time type exists del hget hgetall hset hdel hlen xadd xrange';
-    const rules = ['~test*', '&test*', ...commands.split(' ').map((name) => `+${name}`)];
-    expect(await cli('ACL', 'SETUSER', 'spillway', 'on', '>p@ss/w:rd?', ...rules)).toBe('OK');
-    return { url: `rediss://spillway:p@ss/w:rd?@127.0.0.1:${port}/3`, caFile: tls.certFile };
+  'Redis with TLS, an ACL user and a database': async () => {
+    const server = await startRedis(SECURE);
+    return asUser(`${server.url}/3`, [server]);
   },
-  'Sentinel with TLS and passwords': () => secured(startSentinel),
-  'Cluster with TLS and a password': () => secured(startCluster),
+  'Sentinel with TLS, its own password and an ACL user': async () => {
+    const { url, master, replica } = await startSentinel(SECURE);
+    return asUser(url, [master, replica]);
+  },
+  'Cluster with TLS and an ACL user': async () => {
+    const { url, members } = await startCluster(SECURE);
+    return asUser(url, members, ...MANUAL.match(/\+cluster\|\w+/g)!);
+  },
 };
 
 let prefixes = 0;
@@ -45,7 +55,11 @@ describe.each(Object.keys(KINDS))('%s', (kind) => {
 
   /** `elsewhere` is where a write must turn up: after a restart on disk, and on a new node in a fleet. */
   async function start(options: Partial<StoreOptions> = {}) {
-    const redis = server && { url: server.url, caFile: server.caFile, prefix: `test${++prefixes}` };
+    const redis = server && {
+      url: server.url,
+      caFile: server.caFile,
+      prefix: `spillway:${++prefixes}`,
+    };
     const store = await open({ ...options, redis });
     if (redis)
       await eventually(() => expect(store.status().redis, store.logged()).toBe('connected'));

@@ -2,7 +2,8 @@ import { describe, expect, it } from 'vitest';
 import type { Store } from '../../src/model/store.ts';
 import { digestOf } from '../../src/store/entry.ts';
 import { parseRedisUrl } from '../../src/store/redis-url.ts';
-import { makeCertificate, startRedis } from '../support/redis.ts';
+import { makeCertificates } from '../support/certificates.ts';
+import { startRedis } from '../support/redis.ts';
 import { eventually } from '../support/wait.ts';
 import {
   DRAINS,
@@ -117,7 +118,7 @@ describe('a refusal', () => {
 
   it('of a certificate, a database or writes is logged with its cause', async () => {
     const [secure, plain] = [
-      await startRedis({ tls: await makeCertificate() }),
+      await startRedis({ tls: makeCertificates('127.0.0.1') }),
       await startRedis(),
     ];
     const replica = await startRedis({ flags: ['--replicaof', '127.0.0.1', String(plain.port)] });

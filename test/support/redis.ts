@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import type { makeCertificates } from './certificates.ts';
 import { makeFolder } from './folder.ts';
 import { freePort } from './ports.ts';
 import { runProgram, startProgram } from './program.ts';
@@ -8,24 +9,10 @@ export interface RedisOptions {
   port?: number;
   folder?: string;
   password?: string;
-  /** Serves only TLS, with the files of `makeCertificate`. */
-  tls?: Certificate;
+  /** Serves only TLS. The certificate must name 127.0.0.1. */
+  tls?: ReturnType<typeof makeCertificates>;
   /** Further arguments, as in `['--maxmemory', '1']`. */
   flags?: string[];
-}
-
-type Certificate = Awaited<ReturnType<typeof makeCertificate>>;
-
-/** A self-signed certificate for 127.0.0.1, which is also its own authority. */
-export async function makeCertificate() {
-  const folder = makeFolder();
-  const [certFile, keyFile] = [join(folder, 'cert.pem'), join(folder, 'key.pem')];
-  await runProgram('openssl', [
-    ...'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2'.split(' '),
-    ...['-subj', '/CN=redis', '-addext', 'subjectAltName=IP:127.0.0.1'],
-    ...['-out', certFile, '-keyout', keyFile],
-  ]);
-  return { certFile, keyFile };
 }
 
 async function startServer(program: string, first: string[], options: RedisOptions) {
@@ -36,7 +23,7 @@ async function startServer(program: string, first: string[], options: RedisOptio
     ? [
         ...['--port', '0', '--tls-port', String(port), '--tls-auth-clients', 'no'],
         ...['--tls-cert-file', tls.certFile, '--tls-key-file', tls.keyFile],
-        ...['--tls-ca-cert-file', tls.certFile, '--tls-replication', 'yes', '--tls-cluster', 'yes'],
+        ...['--tls-ca-cert-file', tls.caFile, '--tls-replication', 'yes', '--tls-cluster', 'yes'],
       ]
     : ['--port', String(port)];
   const server = startProgram(program, [
@@ -46,7 +33,7 @@ async function startServer(program: string, first: string[], options: RedisOptio
   ]);
   /** Runs one command with redis-cli, and gives what it prints. */
   const cli = async (...words: string[]) => {
-    const secure = tls ? ['--tls', '--cacert', tls.certFile] : [];
+    const secure = tls ? ['--tls', '--cacert', tls.caFile] : [];
     const env = password ? { REDISCLI_AUTH: password } : {};
     const address = ['-h', '127.0.0.1', '-p', String(port)];
     return (
