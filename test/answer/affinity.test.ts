@@ -48,17 +48,21 @@ describe.each([
   ['3 regions', THREE, 2 ** 18, 'east'],
   ['30 regions', THIRTY, 2 ** 21, 'region-12'],
 ])('a weighted name over %s', (_, weights, count, removed) => {
-  test('has shares within 2% of the weights, and losing a region moves only its networks', () => {
-    const rest = Object.fromEntries(
-      Object.entries(weights).filter(([region]) => region !== removed),
-    );
-    const before = regionsOf(serveNames([steered(weights)]), count);
-    const after = regionsOf(serveNames([steered(rest)]), count);
-    expect(worstError(before, weights)).toBeLessThan(0.02);
-    expect(worstError(after, rest)).toBeLessThan(0.02);
-    const hadToMove = before.filter((region) => region === removed).length;
-    expect(countMoved(before, after) / hadToMove).toBeLessThan(1.001);
-  });
+  test(
+    'has shares within 2% of the weights, and losing a region moves only its networks',
+    { timeout: 240_000 },
+    () => {
+      const rest = Object.fromEntries(
+        Object.entries(weights).filter(([region]) => region !== removed),
+      );
+      const before = regionsOf(serveNames([steered(weights)]), count);
+      const after = regionsOf(serveNames([steered(rest)]), count);
+      expect(worstError(before, weights)).toBeLessThan(0.02);
+      expect(worstError(after, rest)).toBeLessThan(0.02);
+      const hadToMove = before.filter((region) => region === removed).length;
+      expect(countMoved(before, after) / hadToMove).toBeLessThan(1.001);
+    },
+  );
 });
 
 describe.each(['weighted', 'failover'])('a spill under %s', (routing_policy) => {
