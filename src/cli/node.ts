@@ -21,6 +21,7 @@ import { register } from '../metrics/family.ts';
 import { NODE_METRICS } from '../metrics/node.ts';
 import { STEERING_METRICS } from '../metrics/steering.ts';
 import { formatEndpoint, type Endpoint } from '../model/address.ts';
+import type { Token } from '../model/config.ts';
 import { queryDns } from '../probe/dns-client.ts';
 import { startProber } from '../probe/prober.ts';
 import type { Workers } from '../serve/workers.ts';
@@ -30,12 +31,18 @@ import { ensureAdminToken } from './admin-token.ts';
 import { listenForApi } from './listen.ts';
 import { loadFiles } from './load-files.ts';
 import { becomeMember } from './member.ts';
-import { cacheDirectoryOf, dialable } from './options.ts';
-import type { RunOptions } from './run-server.ts';
+import { cacheDirectoryOf, dialable, type ServerOptions } from './options.ts';
 import type { Service } from './signals.ts';
 
 const TOPICS = [...INTENT_TOPICS, ...FLEET_TOPICS, ...LATENCY_TOPICS];
 const OWN_QUERY_TIMEOUT_MS = 1000;
+
+export interface RunOptions extends ServerOptions {
+  config: string;
+  /** Where drains and other facts are kept, if not in the state folder itself. */
+  storeDirectory?: string;
+  extraTokens?: Token[];
+}
 
 export interface RunningNode extends Service {
   node: Node;
@@ -89,7 +96,6 @@ export async function startNode(
     store,
     clock,
     log,
-    nodeId,
     config: () => config,
     onChange: () => reloader.remeasure(),
   });

@@ -41,6 +41,7 @@ export function nameFromWire(data: Bytes, offset = 0): Name {
 export function parseName(text: string): Name | undefined {
   const labels = text
     .trim()
+    .replace(/[。．｡]/g, '.')
     .replace(/\.$/, '')
     .split('.')
     .map((label) => (/^[ -~]*$/.test(label) ? label.toLowerCase() : domainToASCII(label)));
