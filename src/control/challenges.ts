@@ -1,4 +1,6 @@
 import { createHash } from 'node:crypto';
+import { compileChallenges } from '../answer/challenges.ts';
+import type { ZoneTables } from '../answer/zones.ts';
 import type { Config } from '../model/config.ts';
 import { isWithin, parseName } from '../model/name.ts';
 import type { Store } from '../model/store.ts';
@@ -37,8 +39,13 @@ function keyOf({ name, value }: Challenge): string {
 export function presentChallenge(
   store: Store,
   clock: Clock,
+  zones: ZoneTables,
   challenge: Challenge,
 ): Promise<{ shared: boolean }> {
+  if (compileChallenges(zones, [challenge]).sets.length === 0) {
+    const message = `${challenge.name} is an alias or is delegated, so no query would find the challenge.`;
+    throw new Refusal('conflict', message);
+  }
   if (activeChallenges(store, clock).length >= MAX_CHALLENGES) {
     throw new Refusal('conflict', `There are already ${MAX_CHALLENGES} challenges; clean some up.`);
   }

@@ -5,7 +5,7 @@ import { makeCertificates } from '../support/certificates.ts';
 import { dig } from '../support/dig.ts';
 import { threeRegions } from '../support/example.ts';
 import { makeFolder } from '../support/folder.ts';
-import { startNode, writeConfig, type TestNode } from '../support/node.ts';
+import { startNode, writeConfig, ZONE, type TestNode } from '../support/node.ts';
 import { freePort } from '../support/ports.ts';
 import { runProgram, startProgram } from '../support/program.ts';
 import { startRedis } from '../support/redis.ts';
@@ -19,6 +19,7 @@ beforeAll(async () => {
   const redis = await startRedis();
   const config = writeConfig(
     `${threeRegions()}api: { tokens: [{ name: certs, role: acme, token: ${SECRET} }] }\n`,
+    { 'example.com.zone': `${ZONE}child NS ns.example.net.\n` },
   );
   const start = (id: string) =>
     startNode(config, { flags: ['--redis', redis.url, '--node-id', id] });
@@ -40,6 +41,8 @@ test('challenges are served by the whole fleet until each is cleaned up', async 
 });
 
 test('no other record can be written', async () => {
+  const delegated = { fqdn: '_acme-challenge.child.example.com.', value: 'x' };
+  expect((await call('present', delegated)).status).toBe(409);
   expect((await call('present', { fqdn: 'www.example.com.', value: 'x' })).status).toBe(400);
   expect((await call('present', { fqdn: '_acme-challenge.example.org.', value: 'x' })).status).toBe(
     404,

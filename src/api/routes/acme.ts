@@ -39,7 +39,7 @@ export function acmeRoutes(api: Api, { controller, store, clock }: Node): void {
   }
 
   addRoute('/v1/acme/present', 'Publish an ACME DNS-01 challenge', (challenge) =>
-    presentChallenge(store, clock, challenge),
+    presentChallenge(store, clock, controller.situation().zones, challenge),
   );
   addRoute('/v1/acme/cleanup', 'Withdraw an ACME DNS-01 challenge', (challenge) =>
     removeChallenge(store, challenge),
