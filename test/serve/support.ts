@@ -110,18 +110,19 @@ export async function tcpClient(port: number, localAddress?: string) {
   return { socket, replies, closed, ask };
 }
 
-/** Keeps 32 queries in flight. `stop` fails unless every one of them is answered. */
+/** Sends some thousands of queries a second. `stop` fails unless every one is answered. */
 export async function keepAsking(port: number, name?: string) {
-  const { socket, replies, send } = await udpClient(port);
+  const { replies, send } = await udpClient(port);
   let sent = 0;
-  let asking = true;
-  const askNext = () => asking && send(queryOf(sent++ & 0xffff, name));
-  socket.on('message', askNext);
-  upTo(32).forEach(askNext);
+  const asking = setInterval(() => {
+    // A crowded machine must not overflow the socket's buffer.
+    if (sent - replies.length < 100) upTo(16).forEach(() => send(queryOf(sent++ & 0xffff, name)));
+  }, 4);
+  onTestFinished(() => clearInterval(asking));
   return {
     replies,
     async stop() {
-      asking = false;
+      clearInterval(asking);
       await eventually(() => replies.length === sent, 10_000);
     },
   };
