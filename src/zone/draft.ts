@@ -10,12 +10,28 @@ export interface Draft {
   name: Name;
   file: string;
   records: ZoneRecord[];
-  /** By record. */
-  lines: number[];
+  /** By record, with room to spare. A plain array would leave five times as much behind it. */
+  lines: Uint32Array;
   /** Each run of records that came from one file. */
   runs: { first: number; file: string }[];
   problems: Problem[];
   warnings: Problem[];
+}
+
+export function emptyDraft(name: Name, file: string): Draft {
+  const lines = new Uint32Array(16);
+  return { name, file, records: [], lines, runs: [], problems: [], warnings: [] };
+}
+
+export function addRecord(draft: Draft, record: ZoneRecord, file: string, line: number): void {
+  const index = draft.records.push(record) - 1;
+  if (draft.runs.at(-1)?.file !== file) draft.runs.push({ first: index, file });
+  if (index === draft.lines.length) {
+    const lines = new Uint32Array(index * 2);
+    lines.set(draft.lines);
+    draft.lines = lines;
+  }
+  draft.lines[index] = line;
 }
 
 export function addProblem(list: Problem[], problem: Problem): void {

@@ -4,7 +4,7 @@ import { didYouMean } from '../model/nearest.ts';
 import { messageOf, type Problem } from '../model/problem.ts';
 import { RecordType, type Zone, type ZoneRecord } from '../model/zone.ts';
 import { checkZone } from './check.ts';
-import { addProblem, MAX_PROBLEMS, type Draft } from './draft.ts';
+import { addProblem, addRecord, emptyDraft, MAX_PROBLEMS, type Draft } from './draft.ts';
 import { readGenerate } from './generate.ts';
 import { readName, readSeconds, readWrittenName, type Scope } from './text.ts';
 import { readEntries, show, Words, ZoneMistake, type Entry, type Token } from './tokens.ts';
@@ -114,12 +114,8 @@ function readRecord(reader: Reader, { tokens, indented }: Entry, scope: FileScop
   if (draft.records.length === MAX_RECORDS || (used.dataBytes += data.length) > MAX_ZONE_BYTES) {
     stop(reader, first, `a zone may hold at most ${MAX_RECORDS} records and 256 MB of data`);
   }
-  if (draft.runs.at(-1)?.file !== scope.file) {
-    draft.runs.push({ first: draft.records.length, file: scope.file });
-  }
   const inherited = reader.defaultTtl ?? reader.lastTtl ?? UNSTATED_TTL;
-  draft.records.push({ name, type, ttl: ttl ?? inherited, data });
-  draft.lines.push(first.line);
+  addRecord(draft, { name, type, ttl: ttl ?? inherited, data }, scope.file, first.line);
 }
 
 function include(reader: Reader, words: Words, scope: FileScope): void {
@@ -200,15 +196,7 @@ function readFile(reader: Reader, text: string, scope: FileScope): void {
 
 /** Reads and checks a master file. Bad input is never thrown: it is listed in `problems`. */
 export function parseZone(text: string, { origin, file, readInclude }: ZoneOptions): ParsedZone {
-  const draft: Draft = {
-    name: origin,
-    file,
-    records: [],
-    lines: [],
-    runs: [],
-    problems: [],
-    warnings: [],
-  };
+  const draft = emptyDraft(origin, file);
   const used = { includes: 0, generated: 0, textBytes: 0, dataBytes: 0 };
   const reader: Reader = { draft, readInclude, files: [], used, stopped: false };
   readFile(reader, text, { origin, zone: origin, file });
