@@ -14,6 +14,7 @@ import { acmeRoutes } from './routes/acme.ts';
 import { drillRoutes } from './routes/drills.ts';
 import { eventRoutes } from './routes/events.ts';
 import { feedRoutes } from './routes/feed.ts';
+import { latencyRoutes } from './routes/latency.ts';
 import { nodeRoutes } from './routes/nodes.ts';
 import { publicRoutes } from './routes/public.ts';
 import { recordRoutes } from './routes/records.ts';
@@ -40,6 +41,7 @@ const GUARDED_ROUTES = [
   drillRoutes,
   nodeRoutes,
   eventRoutes,
+  latencyRoutes,
   acmeRoutes,
   feedRoutes,
 ];

@@ -14,7 +14,10 @@ const bytesOf = (name: string) => readFileSync(join(FOLDER, name));
 /** The first address of every prefix that the walk finds, with its record. */
 function prefixesOf(name: string) {
   const records: unknown[] = [undefined];
-  const partitions = walkDatabase(openDatabase(name, bytesOf(name)), (record) => records.push(record) - 1);
+  const partitions = walkDatabase(
+    openDatabase(name, bytesOf(name)),
+    (record) => records.push(record) - 1,
+  );
   return partitions.flatMap(({ lengths, values }, family) => {
     const address = new Uint8Array(family ? 16 : 4);
     const prefixes = [...lengths].map((length, at) => {
@@ -35,19 +38,27 @@ async function lookUp(name: string, clients: string[]): Promise<any[]> {
     .split('@@\n')
     .slice(0, -1)
     .map((text) => {
-      const json = text.replace(/ <\w+>$/gm, ',').replace(/^\s*[}\]]$/gm, '$&,').replace(/,(?=\s*([}\]]|$))/g, '');
+      const json = text
+        .replace(/ <\w+>$/gm, ',')
+        .replace(/^\s*[}\]]$/gm, '$&,')
+        .replace(/,(?=\s*([}\]]|$))/g, '');
       return json.trim() ? JSON.parse(json) : undefined;
     });
 }
 
 const rounded = (value: unknown) =>
-  JSON.stringify(value, (_, field) => (typeof field === 'number' ? Number(field.toFixed(4)) : field));
+  JSON.stringify(value, (_, field) =>
+    typeof field === 'number' ? Number(field.toFixed(4)) : field,
+  );
 
 test.each(FILES)('every network of %s has the record that mmdblookup gives', async (name) => {
   const all = prefixesOf(name);
   const prefixes = all.filter(({ record }, index) => record || index % 10 === 0);
   expect(prefixes.some(({ record }) => record)).toBe(true);
-  const expected = await lookUp(name, prefixes.map(({ client }) => client));
+  const expected = await lookUp(
+    name,
+    prefixes.map(({ client }) => client),
+  );
   expect(prefixes.map(({ record }) => rounded(record))).toEqual(expected.map(rounded));
 });
 
@@ -55,21 +66,43 @@ test.each(['GeoIP2-City-Test.mmdb', 'GeoLite2-Country-Test.mmdb'])(
   '%s with ASN data locates and steers clients as mmdblookup reads them',
   async (name) => {
     const names = [name, 'GeoLite2-ASN-Test.mmdb'];
-    const rules = [{ asn: 29518, regions: ['tokyo'] }, { country: 'GB', regions: ['oregon'] }];
+    const rules = [
+      { asn: 29518, regions: ['tokyo'] },
+      { country: 'GB', regions: ['oregon'] },
+    ];
     const { explain, at } = await compile({ databases: names.map(bytesOf), name: { rules } });
-    const sampled = names.flatMap(prefixesOf).filter(({ record }) => record).filter((_, index) => index % 8 === 0);
-    const clients = ['81.2.69.142', '89.160.20.112', '2001:218::1', '2a02:d500::1', ...sampled.map(({ client }) => client)];
+    const sampled = names
+      .flatMap(prefixesOf)
+      .filter(({ record }) => record)
+      .filter((_, index) => index % 8 === 0);
+    const clients = [
+      '81.2.69.142',
+      '89.160.20.112',
+      '2001:218::1',
+      '2a02:d500::1',
+      ...sampled.map(({ client }) => client),
+    ];
     const [places, asns] = await Promise.all(names.map((each) => lookUp(each, clients)));
     for (const [index, client] of clients.entries()) {
       const { location, by } = await explain(client);
       if (by === 'resolver') continue;
       const [place, asn] = [places![index], asns![index]?.autonomous_system_number];
       const country = place?.country?.iso_code;
-      expect([client, location?.country, location?.continent, location?.asn]).toEqual([client, country, place?.continent?.code, asn]);
-      if (place?.location) expect(location!.coordinates!.latitude).toBeCloseTo(place.location.latitude);
+      expect([client, location?.country, location?.continent, location?.asn]).toEqual([
+        client,
+        country,
+        place?.continent?.code,
+        asn,
+      ]);
+      if (place?.location)
+        expect(location!.coordinates!.latitude).toBeCloseTo(place.location.latitude);
       const fence = asn === 29518 ? 'tokyo' : country === 'GB' ? 'oregon' : undefined;
       expect(/^only (\w+)/.exec(at(client))?.[1]).toBe(fence);
     }
-    expect(clients.slice(0, 3).map((client) => at(client).replace(/ \/.*/, ''))).toEqual(['only oregon', 'only tokyo', 'tokyo oregon frankfurt']);
+    expect(clients.slice(0, 3).map((client) => at(client).replace(/ \/.*/, ''))).toEqual([
+      'only oregon',
+      'only tokyo',
+      'tokyo oregon frankfurt',
+    ]);
   },
 );

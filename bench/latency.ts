@@ -1,0 +1,88 @@
+// Samples a second through the API of a real node, and its memory with a million networks.
+import { readFileSync } from 'node:fs';
+import { setTimeout as pause } from 'node:timers/promises';
+import { seededRandom } from '../src/model/random.ts';
+import { cleanUp } from '../test/support/clean-up.ts';
+import {
+  ADDRESS,
+  answerFor,
+  FRANKFURT,
+  OREGON,
+  threeRegions,
+  TOKYO,
+} from '../test/support/example.ts';
+import { CLIENT, startNode, TOKEN, writeConfig } from '../test/support/node.ts';
+import { childrenOf } from '../test/support/processes.ts';
+import { eventually } from '../test/support/wait.ts';
+
+const NETWORKS = 1_000_000;
+const NETWORKS_PER_CALL = 3333;
+/** Long enough for every shard to be saved and the last rebuild of the map to end. */
+const SETTLE_MS = 150_000;
+
+const random = seededRandom(1);
+const node = await startNode(writeConfig(threeRegions()));
+const pid = node.child.pid!;
+
+function megabytes(field: string, of = pid): number {
+  const kilobytes = new RegExp(`${field}:\\s*(\\d+)`).exec(
+    readFileSync(`/proc/${of}/status`, 'utf8'),
+  );
+  return Math.round(Number(kilobytes![1]) / 1024);
+}
+
+/** Distinct /24s all over the IPv4 space, each with a sample for every region. */
+function bodyFrom(first: number): string {
+  const count = Math.min(NETWORKS_PER_CALL, NETWORKS - first);
+  const samples = Array.from({ length: count }, (_, index) => {
+    const network = 0x010000 + (first + index) * 14;
+    const client = `${network >> 16}.${(network >> 8) & 255}.${network & 255}.1`;
+    return [TOKYO, FRANKFURT, OREGON].map((region) => ({
+      client,
+      region,
+      rtt_ms: Math.round(10 + 200 * random()),
+    }));
+  });
+  return JSON.stringify({ samples: samples.flat() });
+}
+
+async function sendRound(bodies: string[]): Promise<number> {
+  const startMs = performance.now();
+  for (const body of bodies) {
+    const headers = { authorization: `Bearer ${TOKEN}` };
+    const reply = await fetch(`${node.url}/v1/latency`, { method: 'POST', headers, body });
+    const { rejected } = (await reply.json()) as { rejected?: unknown[] };
+    if (rejected?.length !== 0) throw new Error('The node refused samples');
+  }
+  return Math.round((NETWORKS * 3 * 1000) / (performance.now() - startMs));
+}
+
+try {
+  const bodies = Array.from({ length: Math.ceil(NETWORKS / NETWORKS_PER_CALL) }, (_, call) =>
+    bodyFrom(call * NETWORKS_PER_CALL),
+  );
+  const before = megabytes('VmRSS');
+  console.log(`Samples a second, to new networks: ${await sendRound(bodies)}`);
+  console.log(`Samples a second, to known networks: ${await sendRound(bodies)}`);
+
+  const client = CLIENT.tokyo.replace('0/24', '1');
+  const pair = [
+    { client, region: TOKYO, rtt_ms: 300 },
+    { client, region: OREGON, rtt_ms: 1 },
+  ];
+  const startMs = performance.now();
+  await node.api('POST', '/v1/latency', { samples: Array(20).fill(pair).flat() });
+  await eventually(async () => (await answerFor(node, CLIENT.tokyo)) === ADDRESS.oregon, 120_000);
+  console.log(
+    `Seconds for twenty samples to move a network: ${((performance.now() - startMs) / 1000).toFixed(1)}`,
+  );
+
+  await pause(SETTLE_MS);
+  console.log(`Networks tracked: ${await node.metric('spillway_latency_networks')}`);
+  console.log(
+    `Main process, MB: ${before} at first, ${megabytes('VmRSS')} settled, ${megabytes('VmHWM')} at its peak`,
+  );
+  console.log(`Worker, MB: ${childrenOf(pid).map((child) => megabytes('VmRSS', child))}`);
+} finally {
+  await cleanUp();
+}
