@@ -1,10 +1,10 @@
 import { emptyAtlas, type Atlas } from '../map/atlas.ts';
-import { buildMap } from '../map/build.ts';
+import { buildMap, type BuiltMap } from '../map/build.ts';
 import type { LatencyTable, Measurements } from '../map/figures.ts';
 import { dependsOnLocation } from '../map/order.ts';
 import { checkRules } from '../map/rules.ts';
 import type { Config } from '../model/config.ts';
-import { messageOf, ProblemsError, type Problem } from '../model/problem.ts';
+import { messageOf, OperatorError, ProblemsError, type Problem } from '../model/problem.ts';
 import { readText } from '../system/files.ts';
 import { threadJob } from '../system/thread.ts';
 import { atlasEntry, readAtlas } from './atlas-file.ts';
@@ -54,6 +54,15 @@ async function loadTable(job: CompileJob): Promise<{ table?: LatencyTable; diges
   return { table: parseLatencyTable(job.config, file, bytes), digest: digestOf(bytes) };
 }
 
+function build({ config, measurements }: CompileJob, atlas: Atlas, table?: LatencyTable): BuiltMap {
+  try {
+    return buildMap(config, { atlas, table, measurements });
+  } catch (error) {
+    if (!(error instanceof OperatorError)) throw error;
+    throw new ProblemsError([{ file: config.file, message: error.message }]);
+  }
+}
+
 await threadJob(async (job: CompileJob): Promise<StoredMap> => {
   const { config, cacheDirectory, measurements } = job;
   let unsaved: Problem | undefined;
@@ -71,7 +80,11 @@ await threadJob(async (job: CompileJob): Promise<StoredMap> => {
   }
   const { errors, warnings } = checkRules(config, atlas);
   if (errors.length > 0) throw new ProblemsError(errors);
-  const stored = { ...buildMap(config, { atlas, table, measurements }), digests, table, warnings };
+  const stored = { ...build(job, atlas, table), digests, table, warnings };
+  if (stored.unmeasured) {
+    const message = `Latency samples are not used; lower latency.max_networks. ${stored.unmeasured}`;
+    warnings.push({ file: config.file, message });
+  }
   await save(mapPath(cacheDirectory, config, digests, measurements), mapEntry(stored));
   return unsaved ? { ...stored, warnings: [...warnings, unsaved] } : stored;
 });

@@ -57,5 +57,6 @@ export async function compileMap(options: CompileOptions): Promise<CompiledMap> 
     0,
     16,
   );
-  return { ...stored, geoDigest, stamp, atlasFile: atlasOf(stored.digests), measurements };
+  const used = stored.unmeasured ? undefined : measurements;
+  return { ...stored, geoDigest, stamp, atlasFile: atlasOf(stored.digests), measurements: used };
 }

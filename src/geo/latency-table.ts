@@ -22,6 +22,8 @@ interface Row {
   info: { lines: number };
 }
 
+const quote = (cell: string): string => JSON.stringify(cell.slice(0, 60));
+
 /** The mark that makes rows of the most lines. A comma loses a tie: it may be a decimal mark. */
 function findDelimiter(text: string): string {
   const lines = text
@@ -60,11 +62,13 @@ function clientsKey(text: string, countries: Countries): string | undefined {
 function parseMilliseconds(text: string): number {
   const number = /^\+?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?(?=\s*(ms)?$)/i.exec(text)?.[0];
   if (/^[1-9]\d?,\d{3}$/.test(number ?? '')) {
-    throw new Error(`"${text}" could mean thousands or a fraction; write it without the comma`);
+    throw new Error(
+      `${quote(text)} could mean thousands or a fraction; write it without the comma`,
+    );
   }
   const rttMs = Number(number?.replace(',', '.'));
   if (rttMs <= MAX_RTT_MS) return rttMs;
-  throw new Error(`"${text}" is not a time from 0 to ${MAX_RTT_MS} milliseconds`);
+  throw new Error(`${quote(text)} is not a time from 0 to ${MAX_RTT_MS} milliseconds`);
 }
 
 /** Reads rows of clients, region and milliseconds. A header may put the columns in another order. */
@@ -85,7 +89,7 @@ export function parseLatencyTable(config: Config, file: string, bytes: Uint8Arra
     /\d/.test(record.join()) && record.some((cell) => clientsKey(cell, countries));
   // Titles may come before the header, but no data.
   const firstData = rows.findIndex(holdsData);
-  const header = rows.slice(0, Math.max(0, firstData)).findLastIndex(isHeader);
+  const header = rows.slice(0, firstData < 0 ? undefined : firstData).findLastIndex(isHeader);
   const columns = header < 0 ? [0, 1, 2] : columnsIn(rows[header]!);
   const width = header < 0 ? 3 : rows[header]!.record.length;
   const unnamedHeader = firstData === 1 && !/\d/.test(rows[0]!.record.join());
@@ -97,9 +101,11 @@ export function parseLatencyTable(config: Config, file: string, bytes: Uint8Arra
       throw new Error(`Expected three columns: ${SHAPE}`);
     }
     const key = clientsKey(clients, countries);
-    if (!key) throw new Error(`"${clients}" is neither a network nor a two-letter country code`);
+    if (!key)
+      throw new Error(`${quote(clients)} is neither a network nor a two-letter country code`);
     const region = regions.get(regionName.toLowerCase());
-    if (region === undefined) throw new Error(`The configuration has no region "${regionName}"`);
+    if (region === undefined)
+      throw new Error(`The configuration has no region ${quote(regionName)}`);
     const rttMs = parseMilliseconds(time);
     const figures = table.get(key) ?? [];
     const earlier = figures.find((figure) => figure.region === region);
@@ -118,8 +124,8 @@ export function parseLatencyTable(config: Config, file: string, bytes: Uint8Arra
         break;
     }
   }
-  if (rows.length === 0)
-    problems.push({ file, message: `The file is empty. Expected rows of ${SHAPE}` });
+  if (table.size === 0 && problems.length === 0)
+    problems.push({ file, message: `The file has no data. Expected rows of ${SHAPE}` });
   if (problems.length > 0) throw new ProblemsError(problems);
   return buildFigureTable(config, table);
 }

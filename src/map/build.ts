@@ -3,7 +3,7 @@ import type { Config, Routing, Rule } from '../model/config.ts';
 import type { ClientGroup, Groups } from '../model/group.ts';
 import { OperatorError } from '../model/problem.ts';
 import { findCells, type Cell, type MapData } from './cells.ts';
-import { CARRIES_IPV4, FIRST_GROUP, FIRST_NODE, type ClientMap } from './client-map.ts';
+import { CARRIES_IPV4, FIRST_GROUP, type ClientMap } from './client-map.ts';
 import { decide, groupOfDecision, type Decision } from './decide.ts';
 import type { FigureTable } from './figures.ts';
 import { dependsOnClient, groupAt } from './order.ts';
@@ -14,7 +14,6 @@ import { rulesByKey } from './rules.ts';
 /** Past either budget, the remaining routings share one table of cells, with narrower scopes. */
 const OWN_TABLES = 16;
 const OWN_TABLE_BYTES = 12 * 2 ** 20;
-const MAX_CELL_LABELS = 64_000_000;
 const MAX_GROUPS = 2 ** 16 - FIRST_GROUP;
 
 export interface BuiltMap {
@@ -22,6 +21,8 @@ export interface BuiltMap {
   groups: Groups;
   /** The figures that networks borrow from their neighbours, by `locationKey`. */
   pools?: FigureTable<number[]>;
+  /** Why the measurements were left out, if they were. */
+  unmeasured?: string;
 }
 
 interface Labelling {
@@ -104,7 +105,7 @@ class Shelf<Part extends Uint16Array | Uint32Array> {
   }
 }
 
-export function buildMap(config: Config, data: MapData): BuiltMap {
+function buildWhole(config: Config, data: MapData): BuiltMap {
   const { partitions, cells, pools } = findCells(config, data);
   const sizes = cellSizes(partitions[0], cells.length);
   const entries = new Shelf<Uint32Array>();
@@ -119,11 +120,6 @@ export function buildMap(config: Config, data: MapData): BuiltMap {
         tables: byFamily((family) => entries.add(buildRangeTable(own[family]))),
         cellStart: -1,
       };
-    }
-    if (cells.length > FIRST_NODE || cellLabels.length + labels.length > MAX_CELL_LABELS) {
-      throw new OperatorError(
-        `The names use too many different sets of regions and rules: with ${cells.length} kinds of client, the map has room for ${layouts.size}`,
-      );
     }
     cellTables ??= byFamily((family) => entries.add(buildRangeTable(partitions[family])));
     return { tables: cellTables, cellStart: cellLabels.add(labels) };
@@ -152,4 +148,17 @@ export function buildMap(config: Config, data: MapData): BuiltMap {
     unlocated,
   };
   return { map, groups, pools };
+}
+
+/** Measurements arrive by themselves, so too many of them must never stop a start or a reload. */
+export function buildMap(config: Config, data: MapData): BuiltMap {
+  try {
+    return buildWhole(config, data);
+  } catch (error) {
+    if (!(error instanceof OperatorError) || !data.measurements) throw error;
+    return {
+      ...buildWhole(config, { ...data, measurements: undefined }),
+      unmeasured: error.message,
+    };
+  }
 }

@@ -1,13 +1,17 @@
 import type { Config } from '../model/config.ts';
+import { OperatorError } from '../model/problem.ts';
 import { coordinatesOf, locationKey, type Atlas } from './atlas.ts';
-import { CARRIES_IPV4 } from './client-map.ts';
+import { CARRIES_IPV4, FIRST_NODE } from './client-map.ts';
 import { decideHome, regionRanker, type Client, type Evidence } from './decide.ts';
 import { figureReader, type FigureTable, type LatencyTable, type Measurements } from './figures.ts';
 import { measuredPartitions, poolNeighbours } from './neighbours.ts';
-import { usesLatency } from './order.ts';
+import { dependsOnClient, usesLatency } from './order.ts';
 import { byFamily, overlay, type ByFamily, type Partition } from './partition.ts';
 import { keyOfMatch, keysOfArea } from './rules.ts';
 import { findStretches, type Stretch } from './stretches.ts';
+
+/** Cells times routings: each is a decision to make, and two bytes to keep. */
+const MAX_CELL_LABELS = 64_000_000;
 
 /** Addresses that every routing treats alike, and one of their clients to decide for. */
 export interface Cell {
@@ -96,6 +100,8 @@ function cellFinder(
     .filter(usesLatency)
     .map((each) => [each.regions.join(), each] as const);
   const routings = [...new Map(byRegions).values()];
+  const mapped = config.routings.filter(dependsOnClient).length;
+  const maxCells = Math.min(FIRST_NODE, Math.floor(MAX_CELL_LABELS / mapped));
   const known = new Map<string, number>();
   return (origin, stretch, samples) => {
     const { block } = stretch;
@@ -110,7 +116,10 @@ function cellFinder(
     const signature = `${block},${moves},${client.keys.join()}|${client.ranks ? origin.ranking : ''}`;
     let cell = known.get(signature);
     if (cell === undefined) known.set(signature, (cell = cells.push({ block, client }) - 1));
-    return cell;
+    if (cells.length <= maxCells) return cell;
+    throw new OperatorError(
+      `The client map is too large: ${mapped} different sets of regions and rules tell apart more than ${maxCells} kinds of client`,
+    );
   };
 }
 

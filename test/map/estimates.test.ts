@@ -1,10 +1,12 @@
 import { describe, expect, test } from 'vitest';
+import { emptyAtlas } from '../../src/map/atlas.ts';
+import { buildMap } from '../../src/map/build.ts';
 import { networkKey } from '../../src/map/figures.ts';
 import { LIFE_MINUTES } from '../../src/map/latency/estimates.ts';
 import { SHARDS } from '../../src/map/latency/networks.ts';
 import { parseAddress } from '../../src/model/address.ts';
 import { seededRandom } from '../../src/model/random.ts';
-import { build, estimator } from './support.ts';
+import { build, decisionOf, estimator, writeSetup } from './support.ts';
 
 const OSAKA = '1.0.0.1';
 
@@ -146,4 +148,28 @@ test('the table keeps to its cap, and a flood of new networks spares the establi
   const rows = Array.from({ length: SHARDS }, (_, shard) => networks.rowsOf(shard)).flat();
   expect(new Set(rows).size).toBe(100);
   expect(rows).toContain(networks.findRow(networkKey(parseAddress('5.19.135.1')!)));
+});
+
+test('measurements that would overflow the map are left out, and the map is still built', () => {
+  const { config } = writeSetup();
+  const regions = Array.from({ length: 12 }, (_, index) => ({
+    name: `r${index}`,
+    coordinates: { latitude: index, longitude: 0 },
+  }));
+  const pairs = regions
+    .slice(1)
+    .map((_, index) => ({ ...config.routings[0]!, regions: [index, index + 1] }));
+  // With 33,000 routings there is room for under 2,000 kinds of client.
+  const large = { ...config, regions, routings: Array(3000).fill(pairs).flat() };
+  const { feed, measurements } = measuring();
+  const random = seededRandom(1);
+  for (let index = 0; index < 8000; index++) {
+    const times = regions
+      .filter(() => random() < 0.9)
+      .map(({ name }) => [name, 1 + 300 * random()]);
+    feed(`5.${index >> 8}.${index & 255}.1`, Object.fromEntries(times), 10);
+  }
+  const built = buildMap(large, { atlas: emptyAtlas(), measurements: measurements() });
+  expect(built.unmeasured).toContain('The client map is too large');
+  expect(decisionOf(large, built, '5.0.0.1')).toMatch(/^spread/);
 });

@@ -19,7 +19,8 @@ test.each([
 ])('reads %s', (_, text) => expect(parse(text)).toEqual(parse(CLEAN)));
 
 test.each([
-  ['', 'rtt.csv: The file is empty'],
+  ['', 'rtt.csv: The file has no data'],
+  ['network,region,ms', 'rtt.csv: The file has no data'],
   [`${CLEAN}Germany,tokyo,1`, 'rtt.csv:3: "Germany" is neither a network nor a two-letter country'],
   [`1.2.3/24,tokyo,1\n${CLEAN}`, 'rtt.csv:1: "1.2.3/24" is neither'],
   [`${CLEAN}FR,osaka,1`, 'rtt.csv:3: The configuration has no region "osaka"'],

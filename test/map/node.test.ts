@@ -97,7 +97,7 @@ test.concurrent(
           subnet: parseNetwork('1.2.3.0/24'),
           timeoutMs: 10_000,
         });
-        answers.push(reply.answers.map(({ address }: any) => address).join());
+        answers.push(reply.answers.map(({ value }) => value).join());
       }
     })();
     await eventually(() => answers.length > 0);

@@ -115,7 +115,7 @@ export async function compile(setup: Setup = {}, cache?: string, measurements?: 
 }
 
 /** One node's estimates, with no store. */
-export function estimator(capacity = 100_000) {
+export function estimator(capacity = 10_000) {
   const networks = new Networks(capacity);
   function feed(client: string, times: Record<string, number>, count = 20, minute = 0) {
     const network = networkKey(parseAddress(client)!);
