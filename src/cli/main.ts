@@ -8,6 +8,7 @@ import { doctorCommand } from './doctor.ts';
 import { initCommand } from './init.ts';
 import { probeCommand } from './probe.ts';
 import { serveCommand } from './serve.ts';
+import { simulateCommand } from './simulate.ts';
 import { tierCommand } from './tier.ts';
 
 const program = new Command('spillway').description('A global DNS load balancer').version(VERSION);
@@ -18,6 +19,7 @@ program.addCommand(initCommand());
 program.addCommand(probeCommand());
 program.addCommand(checkCommand());
 program.addCommand(doctorCommand());
+program.addCommand(simulateCommand());
 program.addCommand(tierCommand());
 
 try {

@@ -6,6 +6,7 @@ import { blend, type Bounds, type Flows, type Trail } from './trail.ts';
 /** Below this part of its own clients, a region's load says too little about the rest of them. */
 const MIN_VISIBLE = 0.02;
 const MAX_DEMAND = 100;
+const RETURNED = 0.5;
 /** In the slowest population allowed for, this part of the traffic is in the long tail. */
 const TAIL = 0.55;
 /** A move is given this many lags to close this part of the gap. */
@@ -89,6 +90,8 @@ export function inferDemand(
     const { memory } = region;
     const arrivals = arrivalsOf(layout, regions, caches);
     memory.arrivals = Math.max(0, revise(memory.arrivals, memory.load!, proxies, arrivals, region));
+    if (isReturning(layout, region, caches)) continue;
+    memory.part = undefined;
     const demand = demandOf(layout, regions);
     const planned = loadUnder(trail.current, demand, region);
     memory.demand = isStuck(layout, region, planned, trail.atMs, lagMs)
@@ -97,6 +100,19 @@ export function inferDemand(
     notePeak(region, trail.atMs, layout.detectionMs + 2 * (memory.intervalMs ?? 0));
   }
   if (reporters.length > 0) followTotal(layout, regions, caches);
+}
+
+/** Just back in service, a region's low load says only that its clients have yet to return. */
+function isReturning(
+  { config, weights }: Layout,
+  { index, memory }: Region,
+  caches: Bounds,
+): boolean {
+  return (
+    memory.part !== undefined &&
+    memory.arrivals! < config.capacity.lowWatermark &&
+    caches.slow[index * (weights.length + 1)]! < RETURNED * memory.keep
+  );
 }
 
 /** Load that stays outside the band is not waiting on caches: it has grown, or DNS cannot move it. */
@@ -136,15 +152,12 @@ function notePeak({ memory }: Region, nowMs: number, periodMs: number): void {
 
 /** Notes what part of all demand a region had when it went out of service. */
 export function noteDepartures(layout: Layout, regions: Region[]): void {
-  for (const { memory, out, down } of regions) {
-    if (!out) memory.part = undefined;
-    // A dying region reports an empty load for a while before its checks fail.
-    else if (down && memory.part === undefined && memory.peaks) {
-      memory.demand = Math.max(...memory.peaks);
-    }
-  }
   const departed = regions.filter(({ out, memory }) => out && memory.part === undefined);
   if (departed.length === 0) return;
+  for (const { memory, down } of departed) {
+    // A dying region reports an empty load for a while before its checks fail.
+    if (down && memory.peaks) memory.demand = Math.max(...memory.peaks);
+  }
   const total = sum(demandOf(layout, regions));
   const allCapacity = sum(regions.map(({ capacity }) => capacity));
   for (const { memory, capacity } of departed) {
@@ -161,7 +174,9 @@ function followTotal(layout: Layout, regions: Region[], caches: Bounds): void {
   const likely = blend(caches.quick, caches.slow, 0.5);
   for (const { index, memory, capacity } of absent) {
     const change = memory.part! * total - (memory.demand ?? 0) * capacity;
-    const hosts = regions.filter((host) => !host.out && host.memory.demand !== undefined);
+    const hosts = regions.filter(
+      ({ memory }) => memory.part === undefined && memory.demand !== undefined,
+    );
     for (const host of hosts) {
       const moved = change * likely[index * regions.length + host.index]!;
       const demand = host.memory.demand! - moved / host.capacity;

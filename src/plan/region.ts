@@ -24,7 +24,7 @@ export const regionMemorySchema = z.object({
   arrivals: ratio.optional(),
   /** The load of the clients whose home it is. Below 0, it corrects for guests that never came. */
   demand: ratio.optional(),
-  /** While it is out of service, its clients' part of all demand. */
+  /** From when it leaves service until its clients are back: their part of all demand. */
   part: fraction.optional(),
   /** The highest demand since `peakMs`, and in the period before that. */
   peaks: z.tuple([ratio, ratio]).optional(),

@@ -1,0 +1,63 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { writeFile } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import { Command } from 'commander';
+import { OperatorError } from '../model/problem.ts';
+import { packagePath } from '../system/package.ts';
+import { configOption } from './options.ts';
+
+const SHIPPED = packagePath('scenarios');
+
+interface Options {
+  config: string;
+  json?: boolean;
+  html?: string;
+}
+
+export function simulateCommand(): Command {
+  return new Command('simulate')
+    .description('play a traffic scenario against a configuration')
+    .argument('<scenario>', 'a scenario file, or the name of a shipped one')
+    .addOption(configOption())
+    .option('--json', 'print JSON, with the load over time')
+    .option('--html <file>', 'also write a page of charts')
+    .addHelpText('after', () => `\nShipped scenarios:\n  ${shippedNames().join('\n  ')}`)
+    .action(run);
+}
+
+function shippedNames(): string[] {
+  return readdirSync(SHIPPED).map((file) => basename(file, '.yaml'));
+}
+
+function findScenario(word: string): string {
+  if (shippedNames().includes(word.toLowerCase()))
+    return join(SHIPPED, `${word.toLowerCase()}.yaml`);
+  if (existsSync(word)) return word;
+  throw new OperatorError(
+    `${word} is neither a file nor a shipped scenario (${shippedNames().join(', ')}).`,
+  );
+}
+
+async function run(word: string, options: Options): Promise<void> {
+  const { causeOf, MEGABYTE, readBoundedText } = await import('../config/files.ts');
+  const { loadConfiguration } = await import('../config/load.ts');
+  const { parseScenario } = await import('../config/scenario.ts');
+  const { renderPage } = await import('../simulate/chart.ts');
+  const { simulate } = await import('../simulate/simulate.ts');
+  const { renderTable } = await import('../simulate/table.ts');
+
+  const file = findScenario(word);
+  let text: string;
+  try {
+    text = readBoundedText(file, MEGABYTE);
+  } catch (error) {
+    throw new OperatorError(`Cannot read ${file}: ${causeOf(error)}.`);
+  }
+  const { config } = loadConfiguration(options.config);
+  const simulation = simulate(config, parseScenario(text, file, config));
+  console.log(options.json ? JSON.stringify(simulation) : renderTable(simulation));
+  if (options.html === undefined) return;
+  await writeFile(options.html, renderPage(simulation)).catch((error: unknown) => {
+    throw new OperatorError(`Cannot write ${options.html}: ${causeOf(error)}.`);
+  });
+}
