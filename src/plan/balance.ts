@@ -1,7 +1,8 @@
 import { demandOf, loadUnder } from './demand.ts';
-import { fill, type Basin, type Traffic } from './fill.ts';
+import { fill, FULL, type Basin, type Traffic } from './fill.ts';
 import { floorOf } from './halve.ts';
 import type { Layout } from './layout.ts';
+import { isLumpy } from './lumps.ts';
 import { findFlows, type Current } from './model.ts';
 import type { Region } from './region.ts';
 import { openGates, type Gates } from './route.ts';
@@ -42,7 +43,7 @@ export function balance(
       headed[index]! < lowWatermark &&
       (!trusted || memory.arrivals! < lowWatermark),
   );
-  if (!upset && hot.length === 0 && cool.length === 0) return gates;
+  if (!upset && hot.length === 0 && cool.length === 0 && !regions.some(isLumpy)) return gates;
 
   const { traffic, fixed, movable } = sortTraffic(currents, demand);
   const target = (highWatermark + lowWatermark) / 2;
@@ -58,7 +59,8 @@ export function balance(
       capacity,
       fixed: fixed[index]!,
       yielded: 0,
-      ownLevel: resized ? target : held,
+      // A spill that may land in one lump is kept to what the sender cannot carry.
+      ownLevel: isLumpy(region) ? FULL : resized ? target : held,
       // One region's reports say nothing of the room elsewhere, so its spill follows the order.
       guestLevel: trusted || reporters > 1 ? guestLevel : Infinity,
       leastKeep: trusted ? floorOf(minWeight, layout.weights[index]!) : memory.keep,
@@ -71,8 +73,10 @@ export function balance(
   const proposed = findFlows(layout, currents, proposal);
   const gain = (region: Region): number =>
     loadUnder(proposed, demand, region) - headed[region.index]!;
+  const margin = (highWatermark - lowWatermark) / 4;
   const worthwhile =
-    hot.some((region) => -gain(region) > (highWatermark - lowWatermark) / 4) ||
+    hot.some((region) => -gain(region) > margin) ||
+    regions.some((region) => isLumpy(region) && gain(region) > margin) ||
     cool.some(
       (region) => gain(region) > SLIGHT || proposal.keep[region.index]! > region.memory.keep,
     );

@@ -1,4 +1,5 @@
 import type { Layout } from './layout.ts';
+import { beliefIn, noteLumps } from './lumps.ts';
 import { clamp, mean, sum } from './numbers.ts';
 import type { Region } from './region.ts';
 import { blend, type Bounds, type Flows, type Trail } from './trail.ts';
@@ -94,12 +95,19 @@ export function inferDemand(
     memory.part = undefined;
     const demand = demandOf(layout, regions);
     const planned = loadUnder(trail.current, demand, region);
-    memory.demand = isStuck(layout, region, planned, trail.atMs, lagMs)
-      ? explain(memory.arrivals, caches.quick, demand, region)
-      : revise(memory.demand, memory.arrivals, caches, demand, region);
+    const revised = revise(memory.demand, memory.arrivals, caches, demand, region);
+    const belief = beliefIn(region, regions, caches.slow, lagMs);
+    const change = revised - (memory.demand ?? revised);
+    memory.surprise = change * caches.quick[region.index * (regions.length + 1)]!;
+    memory.demand =
+      isStuck(layout, region, planned, trail.atMs, lagMs) && belief === 1
+        ? explain(memory.arrivals, caches.quick, demand, region)
+        : revised - change * (1 - belief);
     notePeak(region, trail.atMs, layout.detectionMs + 2 * (memory.intervalMs ?? 0));
   }
-  if (reporters.length > 0) followTotal(layout, regions, caches);
+  if (reporters.length === 0) return;
+  noteLumps(regions, caches.slow, trail.atMs, lagMs);
+  followTotal(layout, regions, caches);
 }
 
 /** Just back in service, a region's low load says only that its clients have yet to return. */

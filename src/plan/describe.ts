@@ -4,6 +4,7 @@ import { formatDuration } from '../model/time.ts';
 import { TRICKLE } from './breaker.ts';
 import { floorOf } from './halve.ts';
 import type { Layout } from './layout.ts';
+import { isLumpy } from './lumps.ts';
 import type { Region } from './region.ts';
 import { SILENCE_MS } from './reports.ts';
 import type { Availability } from './situation.ts';
@@ -126,6 +127,9 @@ function loadReasons(region: Region, { config, weights }: Layout): (string | fal
     !fresh && `Its reports are late; the last one stands for ${formatDuration(SILENCE_MS)}.`,
     memory.keep < 1 &&
       `Load holds it to ${percent(memory.keep)} of its weight${atFloor ? `, the minimum of ${minWeight}` : ''}.`,
+    strategy === 'balance' &&
+      isLumpy(region) &&
+      'Its clients move in lumps, as behind one big resolver, so it spills only what it cannot carry.',
     memory.admit === 0 && "It takes none of other regions' spill.",
     strategy === 'balance' &&
       memory.admit > 0 &&

@@ -23,7 +23,7 @@ export interface Traffic {
 }
 
 /** A region that is still in service never pushes another past this. */
-const FULL = 0.95;
+export const FULL = 0.95;
 /** As load ratios. */
 const TOLERANCE = 0.001;
 const SLACK = 0.01;

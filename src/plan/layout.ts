@@ -1,20 +1,9 @@
-import type { Config, RegionIndex, SteeredRecord } from '../model/config.ts';
+import type { Config, RegionIndex } from '../model/config.ts';
 import type { ClientGroup, Groups } from '../model/group.ts';
+import { findFamilies, type Family } from './families.ts';
 import { mean } from './numbers.ts';
 import { forwardingTargets } from './targets.ts';
 import { sampleStreams, type Stream } from './streams.ts';
-
-/** Names with the same routing, weights and checks, which always get the same plan. */
-export interface Family {
-  routing: number;
-  /** The same for families that differ only in their checks. */
-  profile: number;
-  records: SteeredRecord[];
-  /** By region: the sum of its records' weights. */
-  weights: Float64Array;
-  /** Positions in `Config.names`. */
-  names: number[];
-}
 
 export interface Audience extends ClientGroup {
   /** In a spread group, by region: that region, then its `failover_order` within the group. */
@@ -36,7 +25,9 @@ export interface Layout {
   /** By region: its largest weight in any name. */
   weights: number[];
   /** By region: the keys of its records' checks. */
-  checks: Set<string>[];
+  checks: string[][];
+  /** A small number for each check's key, from 1. */
+  checkNumbers: Map<string, number>;
   /** By region: where its proxies may forward, best first. */
   targets: RegionIndex[][];
   /** The mean over the steered names. */
@@ -50,16 +41,16 @@ export interface Layout {
 const MIN_TTL_MS = 1000;
 
 export function layOut(config: Config, groups: Groups): Layout {
-  const { families, familyOfName } = findFamilies(config);
+  const { families, familyOfName, checkNumbers } = findFamilies(config);
   const audiences = groups.map((list, routing) =>
     list.map((group) => withDetours(group, config.routings[routing]!.failoverOrder)),
   );
   const weights = config.regions.map(() => 0);
-  const checks = config.regions.map(() => new Set<string>());
+  const checks = config.regions.map(() => [] as string[]);
   for (const family of families) {
     for (const { region, check } of family.records) {
       weights[region] = Math.max(weights[region]!, family.weights[region]!);
-      if (check !== undefined) checks[region]!.add(check);
+      if (check !== undefined) checks[region]!.push(check);
     }
   }
   const ttlsMs = config.names.map(({ ttl }) => Math.max(MIN_TTL_MS, ttl * 1000));
@@ -76,6 +67,7 @@ export function layOut(config: Config, groups: Groups): Layout {
     streams: sampleStreams(families, groups, config.regions.length),
     weights,
     checks,
+    checkNumbers,
     targets: forwardingTargets(config, groups),
     ttlMs,
     shortestTtlMs: ttlsMs.reduce((shortest, each) => Math.min(shortest, each), ttlMs),
@@ -85,32 +77,6 @@ export function layOut(config: Config, groups: Groups): Layout {
       0,
     ),
   };
-}
-
-function findFamilies(config: Config): Pick<Layout, 'families' | 'familyOfName'> {
-  const families: Family[] = [];
-  const positions = new Map<string, number>();
-  const profiles = new Map<string, number>();
-  const familyOfName = config.names.map(({ routing, records }, name) => {
-    let shape = String(routing);
-    let checks = '';
-    for (const { region, weight, check = '' } of records) {
-      shape += ` ${region}:${weight}`;
-      checks += ` ${check}`;
-    }
-    const profile = profiles.get(shape) ?? profiles.size;
-    profiles.set(shape, profile);
-    const position = positions.get(profile + checks) ?? families.length;
-    if (position === families.length) {
-      positions.set(profile + checks, position);
-      const weights = new Float64Array(config.regions.length);
-      for (const { region, weight } of records) weights[region]! += weight;
-      families.push({ routing, profile, records, weights, names: [] });
-    }
-    families[position]!.names.push(name);
-    return position;
-  });
-  return { families, familyOfName };
 }
 
 function withDetours(group: ClientGroup, orders: Map<RegionIndex, RegionIndex[]>): Audience {

@@ -51,7 +51,7 @@ export function emptyMemory(): Memory {
 export function saveMemory({ regions, caches }: Memory, nowMs: number): SavedMemory {
   return {
     version: 1,
-    regions: [...regions].map(([name, memory]) => [name, reflectTimes(memory, nowMs)]),
+    regions: [...regions].map(([name, memory]) => [name, reflectTimes(memory, nowMs, 0)]),
     flows: caches && saveFlows(caches),
   };
 }

@@ -22,8 +22,10 @@ export function findCurrents(
     const situation = situationOf(family);
     const audience = layout.audiences[situation.routing]![group]!;
     const { ranks } = situation;
-    let rank = 255;
-    for (const region of audience.order) rank = Math.min(rank, ranks[region]!);
+    let rank = Infinity;
+    for (let at = 0; at < audience.order.length && rank > 0; at++) {
+      rank = Math.min(rank, ranks[audience.order[at]!]!);
+    }
     const serves = (region: RegionIndex): boolean => ranks[region] === rank;
     const detour = audience.detours?.get(home)?.filter(serves);
     const candidates = detour?.length ? detour : audience.order.filter(serves);

@@ -2,7 +2,8 @@ import { z } from 'zod';
 
 const fraction = z.number().min(0).max(1);
 const ratio = z.number().min(-1000).max(1000);
-const time = z.number().min(-1e15).max(1e15);
+/** Once saved, an age. */
+const time = z.number().min(0);
 
 /** What the planner remembers of one region. Loads are ratios of the region's own capacity. */
 export const regionMemorySchema = z.object({
@@ -16,7 +17,7 @@ export const regionMemorySchema = z.object({
     .optional(),
   reportMs: time.optional(),
   /** The usual time between its reports. */
-  intervalMs: time.min(0).optional(),
+  intervalMs: time.optional(),
   /** As much of the last report's ratio as is believed. */
   load: ratio.optional(),
   capacity: z.number().positive().optional(),
@@ -32,6 +33,11 @@ export const regionMemorySchema = z.object({
   /** A load outside the band that the plan should bring in, and when it was reported. */
   awaitedLoad: ratio.optional(),
   awaitedMs: time.optional(),
+  /** How far the last report lay from what was expected. */
+  surprise: ratio.optional(),
+  /** How often its clients were seen to move in one lump, and when last. */
+  lumps: z.number().int().min(0),
+  lumpMs: time.optional(),
   keep: fraction,
   admit: fraction,
   /** What `keep` was when the region fell silent. */
@@ -50,6 +56,7 @@ export type RegionMemory = z.infer<typeof regionMemorySchema>;
 export const NEW_REGION: RegionMemory = {
   keep: 1,
   admit: 1,
+  lumps: 0,
   shedCalls: 0,
   breaker: 'closed',
   ejections: 0,
@@ -75,13 +82,20 @@ export interface Region {
   capacity: number;
 }
 
-const CLOCK_READINGS = ['reportMs', 'peakMs', 'awaitedMs', 'halvedMs', 'breakerMs'] as const;
+const CLOCK_READINGS = [
+  'reportMs',
+  'peakMs',
+  'awaitedMs',
+  'lumpMs',
+  'halvedMs',
+  'breakerMs',
+] as const;
 
 /** Turns clock readings into ages, or ages into clock readings. */
-export function reflectTimes(memory: RegionMemory, nowMs: number): RegionMemory {
+export function reflectTimes(memory: RegionMemory, nowMs: number, least = -Infinity): RegionMemory {
   const reflected = { ...memory };
   for (const key of CLOCK_READINGS) {
-    if (memory[key] !== undefined) reflected[key] = nowMs - memory[key];
+    if (memory[key] !== undefined) reflected[key] = Math.max(least, nowMs - memory[key]);
   }
   return reflected;
 }

@@ -115,6 +115,7 @@ function seat(
 function admit(router: Router, region: RegionIndex, amount: number): number {
   const taken = amount * router.gates.admit[region]!;
   router.guests[region]! += amount;
+  if (taken === 0) return 0;
   router.admitted[region]! += taken;
   router.placed[region]! += taken;
   return taken;
@@ -213,7 +214,7 @@ function spread(
 /** Parts by weight, or equal ones among standbys. */
 function divide(
   regions: RegionIndex[],
-  weights: Float64Array,
+  weights: number[],
   amount: number,
 ): (region: RegionIndex) => number {
   let total = 0;

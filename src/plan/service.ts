@@ -28,7 +28,8 @@ export function findService(
   const before = memory.round?.layout === layout ? memory.round.availability : undefined;
   for (const region of regions) {
     const { index, name } = region;
-    region.down = allDown(layout.checks[index]!, facts.down);
+    const checks = layout.checks[index]!;
+    region.down = checks.length > 0 && checks.every((check) => facts.down.has(check));
     region.out = region.down || facts.drilled.has(name) || (facts.drains.get(name) ?? 0) >= 1;
   }
   const inService = regions.filter(({ out, index }) => !out && layout.weights[index]! > 0);
@@ -49,8 +50,7 @@ export function findService(
 
   let standing: Standing = {
     ranks: Uint8Array.from(regions, (region) => rankOf(region, facts)),
-    presence: Float64Array.from(
-      regions,
+    presence: regions.map(
       ({ name }) => Math.min(limits.get(name) ?? 1, regionRamps.levels.get(name) ?? 1) || 1,
     ),
   };
@@ -63,11 +63,6 @@ export function findService(
     ? before
     : findAvailability(layout, standing, { down, warming: checkRamps.levels });
   return { regionRamps, checkRamps, availability };
-}
-
-function allDown(checks: Set<string>, down: ReadonlySet<string>): boolean {
-  for (const check of checks) if (!down.has(check)) return false;
-  return checks.size > 0;
 }
 
 function rankOf({ name, memory }: Region, facts: Facts): number {

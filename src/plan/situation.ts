@@ -1,5 +1,6 @@
 import type { GivingWay } from '../model/plan.ts';
-import type { Family, Layout } from './layout.ts';
+import type { Family } from './families.ts';
+import type { Layout } from './layout.ts';
 
 /**
  * How good a last resort a region is. Clients go only to the regions of the lowest rank that they
@@ -24,7 +25,7 @@ export function givingWayAt(rank: number): GivingWay | undefined {
 export interface Standing {
   ranks: Uint8Array;
   /** The part of its clients that a ramp or a half-open breaker lets it have. Above 0. */
-  presence: Float64Array;
+  presence: number[];
 }
 
 /** The standing of the regions for the families that have the same weights and health. */
@@ -32,11 +33,11 @@ export interface Situation extends Standing {
   /** Equal keys mean equal situations, while the regions' own standing stays the same. */
   key: string;
   routing: number;
-  weights: Float64Array;
+  weights: number[];
 }
 
 export interface Health {
-  down: ReadonlyMap<string, unknown>;
+  down: ReadonlyMap<string, number>;
   /** By check: how far its slow start has come. */
   warming: ReadonlyMap<string, number>;
 }
@@ -55,8 +56,14 @@ export function findAvailability(layout: Layout, standing: Standing, health: Hea
   const situations: Situation[] = [];
   const positions = new Map<string, number>();
   const namesDown = layout.weights.map(() => 0);
+  // By check number: 0 while it fails, and then up to 1 with its slow start.
+  const levels = new Float64Array(layout.checkNumbers.size + 1).fill(1);
+  for (const [check, level] of [...health.warming, ...health.down]) {
+    const number = layout.checkNumbers.get(check);
+    if (number !== undefined) levels[number] = level;
+  }
   const families = layout.families.map((family) => {
-    const { situation, serving, lost } = situate(family, standing, health);
+    const { situation, serving, lost } = situate(family, standing, levels);
     for (const region of lost) namesDown[region]! += family.names.length;
     if (!positions.has(situation.key)) positions.set(situation.key, situations.push(situation) - 1);
     return { split: positions.get(situation.key)!, serving };
@@ -68,29 +75,27 @@ export function findAvailability(layout: Layout, standing: Standing, health: Hea
 const Grade = { healthy: 1, healthyStandby: 2, down: 3, downStandby: 4 } as const;
 
 function situate(
-  { routing, profile, records, weights }: Family,
+  { routing, profile, records, checks, weights }: Family,
   standing: Standing,
-  { down, warming }: Health,
+  levels: Float64Array,
 ): { situation: Situation; serving: boolean[]; lost: number[] } {
-  const grades = records.map(
-    ({ check, weight }) =>
-      (check !== undefined && down.has(check) ? Grade.down : Grade.healthy) + (weight > 0 ? 0 : 1),
-  );
-  const best = new Uint8Array(weights.length);
-  records.forEach(({ region }, at) => (best[region] = Math.min(best[region]! || 255, grades[at]!)));
-  const serving = records.map(({ region }, at) => grades[at] === best[region]);
+  const gradeOf = (at: number): number =>
+    (levels[checks[at]!] === 0 ? Grade.down : Grade.healthy) + (records[at]!.weight > 0 ? 0 : 1);
+  const best = weights.map(() => Infinity);
+  records.forEach(({ region }, at) => (best[region] = Math.min(best[region]!, gradeOf(at))));
+  const serving = records.map(({ region }, at) => gradeOf(at) === best[region]);
 
   // A region is as warm as its warmest record.
-  const presence = new Float64Array(weights.length);
-  records.forEach(({ region, check }, at) => {
-    if (serving[at]) presence[region] = Math.max(presence[region]!, warming.get(check ?? '') ?? 1);
+  const presence = weights.map(() => 0);
+  records.forEach(({ region }, at) => {
+    if (serving[at]) presence[region] = Math.max(presence[region]!, levels[checks[at]!] || 1);
   });
 
   const ranks = standing.ranks.slice();
   const lost: number[] = [];
   let key = String(profile);
   best.forEach((grade, region) => {
-    if (grade === 0) return;
+    if (grade === Infinity) return;
     if (grade > Grade.healthy || presence[region]! < 1) {
       key += ` ${region}:${grade}:${presence[region]}`;
     }

@@ -59,12 +59,21 @@ function split(
   audiences: Audience[],
   { regions, shares }: Entries,
 ): Split {
-  const { placed } = router;
+  const { placed, gates } = router;
+  const { ranks, presence } = situation;
   const starts = new Uint32Array(audiences.length + 1);
   let count = 0;
   let gravest = 0;
   for (let group = 0; group < audiences.length; group++) {
     const audience = audiences[group]!;
+    const home = audience.order[0]!;
+    // Nearly every group simply goes home.
+    if (!audience.spread && ranks[home] === 0 && presence[home] === 1 && gates.keep[home] === 1) {
+      regions[count] = home;
+      shares[count++] = 1;
+      starts[group + 1] = count;
+      continue;
+    }
     const reach = route(router, situation, audience, 1);
     for (let at = 0; at < reach; at++) {
       const region = audience.order[at]!;

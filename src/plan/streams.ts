@@ -1,6 +1,7 @@
 import type { RegionIndex } from '../model/config.ts';
 import type { Groups } from '../model/group.ts';
 import { seededRandom } from '../model/random.ts';
+import type { Family } from './families.ts';
 import { sum } from './numbers.ts';
 
 /** The clients of one group of one family that have the same home. */
@@ -12,22 +13,16 @@ export interface Stream {
   part: number;
 }
 
-interface Weighted {
-  routing: number;
-  weights: Float64Array;
-  names: number[];
-}
-
 /** Past this, a sample stands for a home's streams, so that the load model stays small. */
 const STREAMS_PER_HOME = 32;
 
 /** A standby is nobody's home, unless there is nothing else. */
-export function homeOf(order: RegionIndex[], weights: Float64Array): RegionIndex {
+export function homeOf(order: RegionIndex[], weights: number[]): RegionIndex {
   for (const region of order) if (weights[region]! > 0) return region;
   return order[0]!;
 }
 
-export function sampleStreams(families: Weighted[], groups: Groups, regionCount: number): Stream[] {
+export function sampleStreams(families: Family[], groups: Groups, regionCount: number): Stream[] {
   const totals = new Float64Array(regionCount);
   const counts = new Uint32Array(regionCount);
   visitStreams(families, groups, (_family, _group, home, size) => {
@@ -57,7 +52,7 @@ export function sampleStreams(families: Weighted[], groups: Groups, regionCount:
 }
 
 function visitStreams(
-  families: Weighted[],
+  families: Family[],
   groups: Groups,
   visit: (family: number, group: number, home: RegionIndex, size: number) => void,
 ): void {

@@ -27,7 +27,7 @@ export function whatIf(
   const lost = regions.map(({ name }) => without.includes(name));
   const gone = regions.map(({ index, name }) => lost[index]! || facts.drains.has(name));
 
-  const presence = new Float64Array(regions.length).fill(1);
+  const presence = regions.map(() => 1);
   const situations = new Map<number, Situation>();
   const currents = findCurrents(layout, (family) => {
     const { split } = availability.families[family]!;

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { adoptMemory, savedMemorySchema, saveMemory } from '../../src/plan/memory.ts';
+import { adoptMemory, emptyMemory, savedMemorySchema, saveMemory } from '../../src/plan/memory.ts';
 import { ABC, BALANCE, configOf, HALVE, name, planner } from './support.ts';
 
 describe('by hand', () => {
@@ -176,6 +176,16 @@ describe('memory', () => {
     expect(text.length).toBeLessThan(2000);
     for (const each of [world, joiner]) each.wait(400);
     expect(joiner.shares('a')).toEqual(world.shares('a'));
+  });
+
+  test('a restart without it, during an outage, keeps the load spread', () => {
+    const world = planner(BALANCE);
+    world.memory = emptyMemory();
+    world.fail('a');
+    world.report({ c: 0.68, b: 0.68 });
+    expect(world.shares('a').b).toBeGreaterThan(40);
+    expect(world.shares('a').c).toBeGreaterThan(30);
+    expect([world.shares('b'), world.shares('c')]).toEqual([{ b: 100 }, { c: 100 }]);
   });
 
   test('survives a reload, until steering is turned off', () => {
