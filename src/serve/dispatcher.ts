@@ -1,3 +1,4 @@
+import { performance } from 'node:perf_hooks';
 import { answer } from '../answer/answer.ts';
 import { Counter } from '../answer/counters.ts';
 import { createResponder } from '../answer/responder.ts';
