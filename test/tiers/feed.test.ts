@@ -139,7 +139,7 @@ test('xDS gives Envoy what it asks for, with the token from the body', async () 
 test('the client sends load and latency', async () => {
   const client = createClient({ urls: [node.url], token: TOKEN, timeoutMs: 30_000 });
   await client.reportLoad(TOKYO, { load: 250, capacity: 1000 });
-  expect((await node.api('GET', `/v1/regions/${TOKYO}`)).body.load_ratio).toBe(0.25);
+  expect((await node.api('GET', `/v1/regions/${TOKYO}`)).body.load.ratio).toBe(0.25);
   const sample = { client: '133.11.0.7', region: TOKYO, rtt_ms: 41 };
   expect(await client.sendLatency([sample, { ...sample, region: 'mars' }])).toEqual({
     accepted: 1,

@@ -206,31 +206,31 @@ export async function makeRegion(name: string, proxy: string, keys: object = {})
 
 export type TestRegion = Awaited<ReturnType<typeof makeRegion>>;
 
+export function startTier(
+  host: ReturnType<typeof makeHost>,
+  region: string,
+  urls: string[],
+  token: string,
+  ...flags: string[]
+) {
+  const { output, socket, masterSocket, nginxConfig } = host.paths;
+  return startProgram(
+    process.execPath,
+    [
+      ...[SPILLWAY, 'tier', '--output', output, '--socket', socket],
+      ...['--master-socket', masterSocket, '--nginx-config', nginxConfig, ...flags],
+    ],
+    { env: { SPILLWAY_URL: urls.join(','), SPILLWAY_REGION: region, SPILLWAY_API_TOKEN: token } },
+  );
+}
+
 /** The recipe in the docs: render once, start the proxy, then leave `spillway tier` running. */
 export async function runRecipe(region: TestRegion, urls: string[], token: string) {
   const host = makeHost(region.block.proxy as Proxy);
-  const { output, socket, masterSocket, nginxConfig } = host.paths;
-  const tier = (...flags: string[]) =>
-    startProgram(
-      process.execPath,
-      [
-        ...[SPILLWAY, 'tier', '--region', region.name, '--output', output, '--url', urls.join(',')],
-        ...[
-          '--socket',
-          socket,
-          '--master-socket',
-          masterSocket,
-          '--nginx-config',
-          nginxConfig,
-          ...flags,
-        ],
-      ],
-      { env: { SPILLWAY_API_TOKEN: token } },
-    );
-  const rendered = await tier('--once').ended;
+  const rendered = await startTier(host, region.name, urls, token, '--once').ended;
   if (rendered.code !== 0) throw new Error(rendered.stderr);
   const proxy = await host.start(region.listen);
-  const follower = tier();
+  const follower = startTier(host, region.name, urls, token);
   await eventually(() => follower.output().includes('follows a new feed'));
   return { ...host, proxy, follower };
 }
