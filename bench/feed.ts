@@ -2,7 +2,7 @@
 // Run `npm run build` first.
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
-import { get, type IncomingMessage } from 'node:http';
+import { Agent, get, type IncomingMessage } from 'node:http';
 import { setTimeout as pause } from 'node:timers/promises';
 import { cleanUp } from '../test/support/clean-up.ts';
 import { OREGON, TOKYO } from '../test/support/example.ts';
@@ -84,12 +84,12 @@ async function fanOut(kind: keyof typeof SUBSCRIBE): Promise<void> {
   await cleanUp();
 }
 
-async function drain(proxy: string, mode: string): Promise<void> {
+async function drain(proxy: string, mode: string, keepAlive: boolean): Promise<void> {
   const regions = await makeRegions(proxy, { mode });
   const [tokyo] = regions;
   const node = await startNode(writeConfig(twoTiers(regions)));
   await Promise.all(regions.map((region) => runRecipe(region, [node.url], READ_TOKEN)));
-  const clients = keepCalling(tokyo.listen);
+  const clients = keepCalling(tokyo.listen, { agent: new Agent({ keepAlive }) });
   const times: number[] = [];
   for (let round = 0; round < DRAINS; round++) {
     await eventually(() => clients.outcomes.at(-1) === TOKYO);
@@ -103,7 +103,7 @@ async function drain(proxy: string, mode: string): Promise<void> {
   await clients.stop();
   const failed = clients.outcomes.filter((outcome) => outcome !== TOKYO && outcome !== OREGON);
   console.log(
-    `Drain to quiet backends, ${proxy} in ${mode} mode: ${summary(times)}; ${failed.length} of ${clients.outcomes.length} requests failed`,
+    `Drain to quiet backends, ${proxy} in ${mode} mode, ${keepAlive ? 'kept-alive' : 'new'} connections: ${summary(times)}; ${failed.length} of ${clients.outcomes.length} requests failed`,
   );
   await cleanUp();
 }
@@ -111,9 +111,11 @@ async function drain(proxy: string, mode: string): Promise<void> {
 try {
   await fanOut('event streams');
   await fanOut('long polls');
-  await drain('haproxy', 'http');
-  await drain('haproxy', 'tcp');
-  await drain('nginx', 'http');
+  // In TCP mode an open connection stays where it is.
+  await drain('haproxy', 'tcp', false);
+  for (const proxy of ['haproxy', 'nginx']) {
+    for (const keepAlive of [false, true]) await drain(proxy, 'http', keepAlive);
+  }
 } finally {
   await cleanUp();
 }

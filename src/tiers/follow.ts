@@ -1,12 +1,9 @@
-import { setTimeout as pause } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import type { Client } from '../client/index.ts';
 import { messageOf } from '../model/problem.ts';
 import { SHED_LEASE_MS, type Tier, type VersionedFeed } from '../model/tier.ts';
 import type { Installer } from './install.ts';
 
-/** Each reload leaves old workers to finish, so a ramp must not reload at every step. */
-const RELOAD_PAUSE_MS = 1000;
 /** nginx reloads whenever the deadline moves. */
 const LEASE_STEP_SECONDS = 10;
 const REPEAT_WARNING_MS = 60_000;
@@ -76,11 +73,10 @@ export function followFeed(options: {
       await installer.write({ tier, feed, shedUntilSeconds });
       settings.raise(error);
     }
-    const reloaded = await installer.activate({ tier, feed, shedUntilSeconds });
+    await installer.activate({ tier, feed, shedUntilSeconds });
     proxy.clear();
     if (feed.version !== loggedVersion) log.info({ feed }, 'The proxy follows a new feed');
     loggedVersion = feed.version;
-    if (reloaded) await pause(RELOAD_PAUSE_MS);
   }
 
   async function catchUp(): Promise<void> {

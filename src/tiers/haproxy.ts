@@ -1,5 +1,4 @@
 import type { Feed } from '../model/plan.ts';
-import { OperatorError } from '../model/problem.ts';
 import type { ProxySettings, Tier } from '../model/tier.ts';
 import type { Line } from './split.ts';
 import {
@@ -8,6 +7,7 @@ import {
   identifier,
   indent,
   NOTICE,
+  plainPath,
   PROBE_AGENT,
   SLOTS,
   toSlots,
@@ -71,7 +71,7 @@ function publicFrontend(tier: Tier, files: HaproxyFiles): string {
     ...settings.listen.map((address) => bind(settings, address)),
     http && 'http-request set-header X-Forwarded-For %[src]',
     http && 'http-request set-header X-Forwarded-Proto %[ssl_fc,iif(https,http)]',
-    `${rule} set-var(txn.route) rand(${SLOTS}),map_int(${files.map},${LOCAL})`,
+    `${rule} set-var(txn.route) rand(${SLOTS}),map_int(${plainPath(files.map)},${LOCAL})`,
     ...paths.map((path) => `${keep} { path ${path} }`),
     probedRoot && `${keep} { path / } { req.fhdr(user-agent) -m beg ${PROBE_AGENT} }`,
     `${rule} set-var(txn.now) date`,
@@ -144,13 +144,10 @@ function localBackend(settings: ProxySettings): string {
 /** The configuration holds no fractions, so it changes only when the tier does. */
 export function renderHaproxy(tier: Tier, files: HaproxyFiles): string {
   const { mode, retries, timeout } = tier.settings;
-  const unsafe = [files.map, files.socket].find((path) => !/^[\w./@+=-]+$/.test(path));
-  if (unsafe)
-    throw new OperatorError(`HAProxy needs a path of letters, digits and ._@+=-: ${unsafe}`);
   const sections = [
     NOTICE,
     section('global', [
-      `stats socket ${files.socket} mode 600 level admin`,
+      `stats socket ${plainPath(files.socket)} mode 600 level admin`,
       `set-var ${VERSION_VARIABLE} str(${contentVersion(tier)})`,
     ]),
     section('defaults', [

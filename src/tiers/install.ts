@@ -1,9 +1,9 @@
 import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
-import { mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
+import { mkdir, mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
 import { connect } from 'node:net';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { text as readAll } from 'node:stream/consumers';
 import { setTimeout as pause } from 'node:timers/promises';
 import { promisify } from 'node:util';
@@ -12,7 +12,7 @@ import { messageOf, OperatorError } from '../model/problem.ts';
 import type { Tier } from '../model/tier.ts';
 import { replaceFile } from '../system/files.ts';
 import { renderHaproxy, renderHaproxyMap, VERSION_VARIABLE } from './haproxy.ts';
-import { renderNginx } from './nginx.ts';
+import { renderNginx, retirementMarker } from './nginx.ts';
 import { contentVersion } from './split.ts';
 
 /** Where things are on the proxy's host. Paths are absolute. */
@@ -33,12 +33,16 @@ export interface Wanted {
 /** Both steps are safe to repeat. `write` throws rather than leave a file that the proxy refuses. */
 export interface Installer {
   write(wanted: Wanted): Promise<void>;
-  /** Brings the running proxy into line with the files, and says whether that took a reload. */
-  activate(wanted: Wanted): Promise<boolean>;
+  /** Brings the running proxy into line with the files. */
+  activate(wanted: Wanted): Promise<void>;
 }
 
 const COMMAND_TIMEOUT_MS = 10_000;
 const SOCKET_TIMEOUT_MS = 3000;
+/** Long enough for each busy client of nginx to have been told to reconnect. */
+const RETIRE_MS = 250;
+/** Each reload leaves old workers to finish, so a ramp must not reload at every step. */
+const RELOAD_PAUSE_MS = 750;
 const READABLE = 0o644;
 
 async function run(command: string, words: string[]): Promise<void> {
@@ -115,8 +119,7 @@ function haproxyInstaller({ output, socket, masterSocket }: ProxyHost): Installe
       const version = contentVersion(wanted.tier);
       let current = await runsVersion(socket, version);
       // A reload that HAProxy could not finish is not asked for again and again.
-      const reload = !current && reloadedFor !== version;
-      if (reload) {
+      if (!current && reloadedFor !== version) {
         await askHaproxy(masterSocket, 'reload');
         reloadedFor = version;
         for (let tries = 0; tries < 30 && !current; tries++) {
@@ -127,7 +130,6 @@ function haproxyInstaller({ output, socket, masterSocket }: ProxyHost): Installe
       await swapMap(socket, map, entriesOf(wanted));
       if (!current) throw new OperatorError(`HAProxy has not loaded ${output}: see its log.`);
       reloadedFor = undefined;
-      return reload;
     },
   };
 }
@@ -146,11 +148,15 @@ async function checkNginxDraft(draft: string, folder: string): Promise<void> {
 }
 
 function nginxInstaller({ output, nginxConfig }: ProxyHost): Installer {
+  const markers = `${output}.retired`;
+  /** What nginx runs, if anything: taken to be the file that was found, until our first reload. */
   let loaded: string | undefined;
+  let reloaded = false;
   return {
     async write({ tier, feed, shedUntilSeconds }) {
-      const text = renderNginx(tier, feed, shedUntilSeconds);
+      const text = renderNginx(tier, feed, shedUntilSeconds, markers);
       const old = await contentOf(output);
+      loaded ??= old;
       if (old === text) return;
       await withDraft(text, checkNginxDraft);
       await replaceFile(output, text, READABLE);
@@ -164,10 +170,17 @@ function nginxInstaller({ output, nginxConfig }: ProxyHost): Installer {
     },
     async activate() {
       const text = await contentOf(output);
-      if (text === loaded) return false;
+      if (reloaded && text === loaded) return;
+      await rm(markers, { recursive: true, force: true });
+      const marker = text !== loaded && retirementMarker(loaded ?? '');
+      if (marker) {
+        await mkdir(markers);
+        await writeFile(join(markers, basename(marker)), '');
+        await pause(RETIRE_MS);
+      }
       await run('nginx', ['-c', nginxConfig, '-s', 'reload']);
-      loaded = text;
-      return true;
+      [loaded, reloaded] = [text, true];
+      await pause(RELOAD_PAUSE_MS);
     },
   };
 }

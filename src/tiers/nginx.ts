@@ -2,7 +2,17 @@ import type { Feed } from '../model/plan.ts';
 import { SHED_LEASE_MS, type ProxySettings, type Tier } from '../model/tier.ts';
 import { parseDuration } from '../model/time.ts';
 import type { Line, Slots } from './split.ts';
-import { healthPaths, identifier, indent, NOTICE, PROBE_AGENT, SLOTS, toSlots } from './split.ts';
+import {
+  contentVersion,
+  healthPaths,
+  identifier,
+  indent,
+  NOTICE,
+  plainPath,
+  PROBE_AGENT,
+  SLOTS,
+  toSlots,
+} from './split.ts';
 
 const LOCAL = 'spillway_local';
 const forwardName = (region: string): string => `spillway_to_${identifier(region)}`;
@@ -86,11 +96,39 @@ function route(tier: Tier, slots: Slots, shedUntilSeconds: number): string[] {
   ];
 }
 
-function server(settings: ProxySettings, first: Line[], routing: Line[] = []): string[] {
-  const { outlier_ejection, retries, timeout } = settings;
-  const failures = outlier_ejection ? ' http_500 http_502 http_503 http_504' : '';
+const TRY_ONE_MORE = ['proxy_next_upstream error timeout;', 'proxy_next_upstream_tries 2;'];
+
+const SHED = block('if ($spillway_route = shed)', [
+  'add_header Retry-After 1 always;',
+  'return 503 "Over capacity\\n";',
+]);
+
+/** `return` with `error_page` is how nginx jumps to a named location. */
+function locations(settings: ProxySettings, marker: string, routed: boolean): string[] {
+  const failures = settings.outlier_ejection ? ' http_500 http_502 http_503 http_504' : '';
+  const onward = `proxy_pass http://${routed ? '$spillway_route' : LOCAL};`;
+  const shed = routed ? SHED : [];
+  return [
+    ...block('location /', [
+      'proxy_intercept_errors off;',
+      routed && 'error_page 418 = @forward;',
+      'error_page 419 = @retiring;',
+      ...block(`if (-f ${marker})`, ['return 419;']),
+      ...shed,
+      ...(routed ? block(`if ($spillway_route != ${LOCAL})`, ['return 418;']) : []),
+      `proxy_next_upstream error timeout${failures};`,
+      `proxy_next_upstream_tries ${settings.retries + 1};`,
+      `proxy_pass http://${LOCAL};`,
+    ]),
+    // A peer's error page is passed on rather than retried here.
+    ...(routed ? block('location @forward', [...TRY_ONE_MORE, onward]) : []),
+    ...block('location @retiring', ['keepalive_timeout 0;', ...shed, ...TRY_ONE_MORE, onward]),
+  ];
+}
+
+function server({ timeout }: ProxySettings, lines: Line[]): string[] {
   return block('server', [
-    ...first,
+    ...lines,
     'proxy_http_version 1.1;',
     'proxy_set_header Host $http_host;',
     'proxy_set_header Upgrade $http_upgrade;',
@@ -100,12 +138,6 @@ function server(settings: ProxySettings, first: Line[], routing: Line[] = []): s
     'proxy_connect_timeout 2s;',
     `proxy_read_timeout ${timeout};`,
     `proxy_send_timeout ${timeout};`,
-    ...block('location /', [
-      ...routing,
-      `proxy_next_upstream error timeout${failures};`,
-      `proxy_next_upstream_tries ${retries + 1};`,
-      `proxy_pass http://${LOCAL};`,
-    ]),
   ]);
 }
 
@@ -120,55 +152,56 @@ function facingClients({ tls_certificate: certificate }: ProxySettings, listen: 
   ];
 }
 
-function publicServer(settings: ProxySettings): string[] {
-  return server(
-    settings,
-    [
-      ...facingClients(settings, settings.listen),
-      // A location of its own, so that a peer's error page is passed on rather than retried here.
-      ...block('location @forward', [
-        'proxy_next_upstream error timeout;',
-        'proxy_next_upstream_tries 2;',
-        'proxy_pass http://$spillway_route;',
-      ]),
-    ],
-    [
-      'proxy_intercept_errors off;',
-      'error_page 418 = @forward;',
-      ...block('if ($spillway_route = shed)', [
-        'add_header Retry-After 1 always;',
-        'return 503 "Over capacity\\n";',
-      ]),
-      ...block(`if ($spillway_route != ${LOCAL})`, ['return 418;']),
-    ],
-  );
-}
-
-/** It leads only to the local backends, which is what rules out a loop. */
-function forwardedServer(settings: ProxySettings, address: string): string[] {
-  return server(settings, [
+function facingPeers({ forward_sources }: ProxySettings, address: string): Line[] {
+  return [
     `listen ${address} default_server;`,
-    ...settings.forward_sources.map((network) => `allow ${network};`),
+    ...forward_sources.map((network) => `allow ${network};`),
     'deny all;',
     'set $spillway_client $http_x_forwarded_for;',
     'set $spillway_scheme $http_x_forwarded_proto;',
-  ]);
+  ];
 }
 
-/** A file for nginx's `http` block. */
-export function renderNginx(tier: Tier, feed: Feed, shedUntilSeconds: number): string {
+/**
+ * A reload closes idle connections, which fails a request that a client is just sending on one.
+ * While this file exists, workers that run `text` end each connection with its reply instead.
+ */
+export function retirementMarker(text: string): string | undefined {
+  return /if \(-f (\S+)\)/.exec(text)?.[1];
+}
+
+/** A file for nginx's `http` block. `markers` is the folder of its `retirementMarker`. */
+export function renderNginx(
+  tier: Tier,
+  feed: Feed,
+  shedUntilSeconds: number,
+  markers: string,
+): string {
   const { settings } = tier;
   const { forward_listen, health_listen } = settings;
   const slots = toSlots(tier, feed);
-  return [
-    NOTICE,
+  const routing = [
     ...upstreams(settings, slots),
     ...draw(slots),
     ...route(tier, slots, shedUntilSeconds),
+  ];
+  const marker = `${plainPath(markers)}/${contentVersion([tier, routing])}`;
+  const local = locations(settings, marker, false);
+  return [
+    NOTICE,
+    ...routing,
     ...block('map $http_upgrade $spillway_connection', ['default upgrade;', '"" "";']),
-    ...publicServer(settings),
-    ...(forward_listen ? forwardedServer(settings, forward_listen) : []),
-    ...(health_listen ? server(settings, facingClients(settings, [health_listen])) : []),
+    ...server(settings, [
+      ...facingClients(settings, settings.listen),
+      ...locations(settings, marker, true),
+    ]),
+    // These lead only to the local backends, which is what rules out a loop.
+    ...(forward_listen
+      ? server(settings, [...facingPeers(settings, forward_listen), ...local])
+      : []),
+    ...(health_listen
+      ? server(settings, [...facingClients(settings, [health_listen]), ...local])
+      : []),
     '',
   ].join('\n');
 }

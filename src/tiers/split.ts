@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import type { Feed } from '../model/plan.ts';
+import { OperatorError } from '../model/problem.ts';
 import type { Tier, VersionedFeed } from '../model/tier.ts';
 
 /** Proxies draw one of this many slots for each request, before any balancing policy applies. */
@@ -58,6 +59,12 @@ export function publishFeed(feed: Feed): VersionedFeed {
 /** Spells any name in characters that no proxy gives a meaning to. Different names stay different. */
 export function identifier(name: string): string {
   return name.replace(/[^a-z\d-]/gu, (letter) => `_${letter.codePointAt(0)?.toString(16)}_`);
+}
+
+/** A path on the proxy's host that can stand in its configuration as it is. */
+export function plainPath(path: string): string {
+  if (/^[\w./@+=-]+$/.test(path)) return path;
+  throw new OperatorError(`The proxy needs a path of letters, digits and /._@+=-, not ${path}`);
 }
 
 /**

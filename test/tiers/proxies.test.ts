@@ -7,6 +7,7 @@ import { describe, expect, test } from 'vitest';
 import { makeCertificates } from '../support/certificates.ts';
 import { makeFolder } from '../support/folder.ts';
 import { freePort } from '../support/ports.ts';
+import { childrenOf } from '../support/processes.ts';
 import { eventually } from '../support/wait.ts';
 import {
   call,
@@ -227,9 +228,10 @@ describe.each(['haproxy', 'nginx'])('%s and HTTP', (proxy) => {
 
 test('HAProxy takes weights without a reload, and has them after a restart', async () => {
   const { home, server } = await startPair('haproxy', { slow_start: '10s' }, KEEP);
-  expect(await server.apply(forwardAll('far'))).toBe(false);
+  const workers = childrenOf(server.program.child.pid!);
+  await server.apply(forwardAll('far'));
   expect(await tally(home.listen, 20)).toEqual({ far: 20 });
-  expect(server.program.output()).not.toContain('Reloading');
+  expect(childrenOf(server.program.child.pid!)).toEqual(workers);
   await server.stop();
   await server.start(home.listen);
   expect(await tally(home.listen, 20)).toEqual({ far: 20 });
@@ -247,6 +249,26 @@ test('HAProxy bounds the load that one key puts on a backend', async () => {
   for (let sent = 0; sent < 24; sent++) void call(home.listen, { headers: { 'x-user': 'hot' } });
   await eventually(() => held.length === 24);
   expect(Math.max(...[0, 1, 2].map((index) => held.filter((at) => at === index).length))).toBe(10);
+});
+
+test('nginx tells kept-alive clients to reconnect before it reloads, and only then', async () => {
+  const { home, server } = await startPair('nginx', {}, KEEP);
+  const ask = async () => {
+    const response = await fetch(`http://${home.listen}/page`, {
+      method: 'POST',
+      body: 'an order',
+    });
+    return `${await response.text()} ${response.headers.get('connection')}`;
+  };
+  expect(await ask()).toBe('home keep-alive');
+  // With its master stopped, nginx stays in the moment before the reload.
+  server.program.child.kill('SIGSTOP');
+  await server.apply(forwardAll('far'));
+  expect([await ask(), home.backend.body]).toEqual(['home close', 'an order']);
+  server.program.child.kill('SIGCONT');
+  await eventually(async () => (await ask()) === 'far keep-alive');
+  await server.apply(KEEP);
+  await eventually(async () => (await ask()) === 'home keep-alive');
 });
 
 test('nginx gets its old file back when the new one clashes with the rest', async () => {

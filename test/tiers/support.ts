@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { writeFileSync } from 'node:fs';
+import { chmodSync, writeFileSync } from 'node:fs';
 import {
   createServer,
   request,
@@ -99,11 +99,11 @@ export async function tally(
 }
 
 /** Clients that ignore DNS: they call one address, without pause, until told to stop. */
-export function keepCalling(address: string) {
+export function keepCalling(address: string, options: RequestOptions = {}) {
   const outcomes: string[] = [];
   let running = true;
   const work = async () => {
-    while (running && outcomes.length < 200_000) outcomes.push(await call(address));
+    while (running && outcomes.length < 200_000) outcomes.push(await call(address, options));
   };
   const workers = Promise.all([work(), work()]);
   const stop = () => ((running = false), workers);
@@ -121,6 +121,8 @@ export async function listening(address: string) {
 /** A proxy's host: a scratch folder, and a main configuration that loads what Spillway writes. */
 export function makeHost(proxy: Proxy) {
   const folder = makeFolder();
+  // nginx's workers look into it, and under root they run as another user.
+  chmodSync(folder, 0o755);
   const paths = {
     output: join(folder, 'spillway.conf'),
     socket: join(folder, 'runtime.sock'),
@@ -184,7 +186,7 @@ export async function startProxy(tier: Tier, feed = KEEP) {
   const program = await host.start(address);
   async function apply(feed: Feed, leaseSeconds?: number) {
     await installer.write(wanted(feed, leaseSeconds));
-    return installer.activate(wanted(feed, leaseSeconds));
+    await installer.activate(wanted(feed, leaseSeconds));
   }
   return { ...host, program, stop: program.stop, address, installer, apply };
 }
