@@ -39,6 +39,7 @@ const LOADS: ObservationTopic<LoadReport & { serial: number }> = {
     ratio: z.number().min(0),
     capacity: z.number().positive().optional(),
     errorRatio: z.number().min(0).optional(),
+    sample: z.number().optional(),
     serial: z.number(),
   }),
   lifeMs: 24 * HOUR_MS,
@@ -148,8 +149,10 @@ export function joinFleet(options: FleetOptions): Fleet {
     const facts = new Map(loads.facts);
     for (const { key, value, writtenMs: arrivedMs } of sources) {
       if (arrivedMs < (facts.get(key)?.arrivedMs ?? -Infinity)) continue;
-      const { ratio, capacity, errorRatio } = value;
-      facts.set(key, { ratio, capacity, errorRatio, arrivedMs });
+      const { ratio, capacity, errorRatio, sample } = value;
+      // Every node pulls the same measurement, and it counts once.
+      if (sample !== undefined && sample === facts.get(key)?.sample) continue;
+      facts.set(key, { ratio, capacity, errorRatio, sample, arrivedMs });
     }
     loads = { sources, facts };
     return facts;
