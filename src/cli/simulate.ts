@@ -1,8 +1,9 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
-import { Command } from 'commander';
+import { Command, InvalidArgumentError } from 'commander';
 import { OperatorError } from '../model/problem.ts';
+import { parseDuration } from '../model/time.ts';
 import { packagePath } from '../system/package.ts';
 import { configOption } from './options.ts';
 
@@ -10,6 +11,7 @@ const SHIPPED = packagePath('scenarios');
 
 interface Options {
   config: string;
+  ttl?: number;
   json?: boolean;
   html?: string;
 }
@@ -19,10 +21,17 @@ export function simulateCommand(): Command {
     .description('play a traffic scenario against a configuration')
     .argument('<scenario>', 'a scenario file, or the name of a shipped one')
     .addOption(configOption())
+    .option('--ttl <duration>', 'give every name this TTL instead of its own', parseTtl)
     .option('--json', 'print JSON, with the load over time')
     .option('--html <file>', 'also write a page of charts')
     .addHelpText('after', () => `\nShipped scenarios:\n  ${shippedNames().join('\n  ')}`)
     .action(run);
+}
+
+function parseTtl(text: string): number {
+  const seconds = (parseDuration(text) ?? 0) / 1000;
+  if (seconds >= 1) return seconds;
+  throw new InvalidArgumentError('Give a duration of a second or more, such as 30s or 5m.');
 }
 
 function shippedNames(): string[] {
@@ -53,7 +62,9 @@ async function run(word: string, options: Options): Promise<void> {
   } catch (error) {
     throw new OperatorError(`Cannot read ${file}: ${causeOf(error)}.`);
   }
-  const { config } = loadConfiguration(options.config);
+  const { config: loaded } = loadConfiguration(options.config);
+  const names = loaded.names.map((name) => ({ ...name, ttl: options.ttl ?? name.ttl }));
+  const config = { ...loaded, names };
   const simulation = simulate(config, parseScenario(text, file, config));
   console.log(options.json ? JSON.stringify(simulation) : renderTable(simulation));
   if (options.html === undefined) return;

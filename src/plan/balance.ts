@@ -2,7 +2,6 @@ import { demandOf, loadUnder } from './demand.ts';
 import { fill, FULL, type Basin, type Traffic } from './fill.ts';
 import { floorOf } from './halve.ts';
 import type { Layout } from './layout.ts';
-import { isLumpy } from './lumps.ts';
 import { findFlows, type Current } from './model.ts';
 import type { Region } from './region.ts';
 import { openGates, type Gates } from './route.ts';
@@ -43,7 +42,13 @@ export function balance(
       headed[index]! < lowWatermark &&
       (!trusted || memory.arrivals! < lowWatermark),
   );
-  if (!upset && hot.length === 0 && cool.length === 0 && !regions.some(isLumpy)) return gates;
+  if (
+    !upset &&
+    hot.length === 0 &&
+    cool.length === 0 &&
+    !regions.some(({ memory }) => memory.shaken)
+  )
+    return gates;
 
   const { traffic, fixed, movable } = sortTraffic(currents, demand);
   const target = (highWatermark + lowWatermark) / 2;
@@ -60,7 +65,7 @@ export function balance(
       fixed: fixed[index]!,
       yielded: 0,
       // A spill that may land in one lump is kept to what the sender cannot carry.
-      ownLevel: isLumpy(region) ? FULL : resized ? target : held,
+      ownLevel: memory.shaken ? FULL : resized ? target : held,
       // One region's reports say nothing of the room elsewhere, so its spill follows the order.
       guestLevel: trusted || reporters > 1 ? guestLevel : Infinity,
       leastKeep: trusted ? floorOf(minWeight, layout.weights[index]!) : memory.keep,
@@ -76,7 +81,7 @@ export function balance(
   const margin = (highWatermark - lowWatermark) / 4;
   const worthwhile =
     hot.some((region) => -gain(region) > margin) ||
-    regions.some((region) => isLumpy(region) && gain(region) > margin) ||
+    regions.some((region) => region.memory.shaken && gain(region) > margin) ||
     cool.some(
       (region) => gain(region) > SLIGHT || proposal.keep[region.index]! > region.memory.keep,
     );

@@ -5,8 +5,10 @@ import { hasPassed, type Timer } from './timer.ts';
 /** The part of its clients that a half-open region is tried with. */
 export const TRICKLE = 0.1;
 /** An outlier fails this much more than the other regions do, and this many times as often. */
-const OUTLIER_MARGIN = 0.05;
+const OUTLIER_MARGIN = 0.1;
 const OUTLIER_FACTOR = 3;
+/** Bursts past capacity can cause this many errors in a region whose mean load is below it. */
+const BURST_ERRORS = 0.3;
 const MAX_DOUBLINGS = 5;
 /** In lags. An ejection outlasts the caches, and a good spell this long forgives the past ones. */
 const EJECTION_LAGS = 2;
@@ -19,6 +21,7 @@ const FORGIVENESS_LAGS = 20;
 export function moveBreakers(
   regions: Region[],
   inService: Region[],
+  highWatermark: number,
   lagMs: number,
   timer: Timer,
 ): void {
@@ -28,8 +31,11 @@ export function moveBreakers(
     return errorRatio >= Math.max(usual + OUTLIER_MARGIN, usual * OUTLIER_FACTOR);
   };
   // Errors of an overloaded region call for less load, not for all of it to land on the others.
-  const isFailing = (region: Region): boolean =>
-    region.memory.load! <= 1 && isOutlier(region, region.memory.report?.errorRatio);
+  const isFailing = (region: Region): boolean => {
+    const { load = 0, shaken, report: { errorRatio = 0 } = {} } = region.memory;
+    const isBursting = (load > highWatermark || shaken) && errorRatio < BURST_ERRORS;
+    return load <= 1 && !isBursting && isOutlier(region, errorRatio);
+  };
   const move = ({ memory }: Region, state: Region['memory']['breaker']): void => {
     memory.breaker = state;
     memory.breakerMs = timer.nowMs;

@@ -1,5 +1,5 @@
 import type { Layout } from './layout.ts';
-import { beliefIn, noteLumps } from './lumps.ts';
+import { averageIn, markShaken, noteLumps } from './lumps.ts';
 import { clamp, mean, sum } from './numbers.ts';
 import type { Region } from './region.ts';
 import { blend, type Bounds, type Flows, type Trail } from './trail.ts';
@@ -84,6 +84,7 @@ export function inferDemand(
   lagMs: number,
 ): void {
   const caches = cacheBounds(trail);
+  markShaken(regions, caches.slow);
   const reporters = regions.filter(({ reported, out }) => reported && !out);
   // Senders first, since what they send is part of the receivers' reports.
   reporters.sort((left, right) => left.memory.keep - right.memory.keep);
@@ -93,21 +94,35 @@ export function inferDemand(
     memory.arrivals = Math.max(0, revise(memory.arrivals, memory.load!, proxies, arrivals, region));
     if (isReturning(layout, region, caches)) continue;
     memory.part = undefined;
-    const demand = demandOf(layout, regions);
-    const planned = loadUnder(trail.current, demand, region);
-    const revised = revise(memory.demand, memory.arrivals, caches, demand, region);
-    const belief = beliefIn(region, regions, caches.slow, lagMs);
-    const change = revised - (memory.demand ?? revised);
-    memory.surprise = change * caches.quick[region.index * (regions.length + 1)]!;
-    memory.demand =
-      isStuck(layout, region, planned, trail.atMs, lagMs) && belief === 1
-        ? explain(memory.arrivals, caches.quick, demand, region)
-        : revised - change * (1 - belief);
+    learnDemand(layout, region, demandOf(layout, regions), trail, caches, lagMs);
     notePeak(region, trail.atMs, layout.detectionMs + 2 * (memory.intervalMs ?? 0));
   }
   if (reporters.length === 0) return;
   noteLumps(regions, caches.slow, trail.atMs, lagMs);
   followTotal(layout, regions, caches);
+}
+
+function learnDemand(
+  layout: Layout,
+  region: Region,
+  demand: number[],
+  trail: Trail,
+  caches: Bounds,
+  lagMs: number,
+): void {
+  const { memory } = region;
+  const load = memory.arrivals!;
+  const stuck = isStuck(
+    layout,
+    region,
+    loadUnder(trail.current, demand, region),
+    trail.atMs,
+    lagMs,
+  );
+  memory.surprise = clamp(load - loadUnder(caches.quick, demand, region), -MAX_DEMAND, MAX_DEMAND);
+  if (memory.shaken) memory.demand = averageIn(region, lagMs);
+  else if (stuck) memory.demand = explain(load, caches.quick, demand, region);
+  else memory.demand = revise(memory.demand, load, caches, demand, region);
 }
 
 /** Just back in service, a region's low load says only that its clients have yet to return. */

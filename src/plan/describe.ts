@@ -4,7 +4,6 @@ import { formatDuration } from '../model/time.ts';
 import { TRICKLE } from './breaker.ts';
 import { floorOf } from './halve.ts';
 import type { Layout } from './layout.ts';
-import { isLumpy } from './lumps.ts';
 import type { Region } from './region.ts';
 import { SILENCE_MS } from './reports.ts';
 import type { Availability } from './situation.ts';
@@ -128,8 +127,8 @@ function loadReasons(region: Region, { config, weights }: Layout): (string | fal
     memory.keep < 1 &&
       `Load holds it to ${percent(memory.keep)} of its weight${atFloor ? `, the minimum of ${minWeight}` : ''}.`,
     strategy === 'balance' &&
-      isLumpy(region) &&
-      'Its clients move in lumps, as behind one big resolver, so it spills only what it cannot carry.',
+      memory.shaken === true &&
+      'Clients come and go in lumps, as behind one big resolver, so it spills only what it cannot carry.',
     memory.admit === 0 && "It takes none of other regions' spill.",
     strategy === 'balance' &&
       memory.admit > 0 &&

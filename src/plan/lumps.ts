@@ -1,3 +1,4 @@
+import { clamp } from './numbers.ts';
 import type { Region } from './region.ts';
 import type { Flows } from './trail.ts';
 
@@ -16,11 +17,7 @@ const HARMFUL = 3;
 const MEMORY_LAGS = 100;
 const AVERAGING_LAGS = 10;
 const SOME_FLOW = 0.01;
-const MIN_VISIBLE = 0.5;
-
-export function isLumpy({ memory }: Region): boolean {
-  return memory.lumps >= SIGHTINGS;
-}
+const MAX_DEMAND = 2;
 
 /** Looks for a lump in the regions' latest surprises, and forgets the ones seen long ago. */
 export function noteLumps(regions: Region[], flows: Flows, nowMs: number, lagMs: number): void {
@@ -37,24 +34,27 @@ export function noteLumps(regions: Region[], flows: Flows, nowMs: number, lagMs:
         sendsTo(sender, host, flows, regions),
     );
     if (!landed) continue;
-    const wasLumpy = isLumpy(sender);
     memory.lumps += landed.memory.load! > 1 ? HARMFUL : 1;
     memory.lumpMs = nowMs;
-    if (wasLumpy || !isLumpy(sender)) continue;
-    // The averages start from what was believed before this swing.
-    for (const { index, memory } of [sender, landed]) {
-      const visible = Math.max(MIN_VISIBLE, flows[index * (regions.length + 1)]!);
-      memory.demand = Math.max(0, memory.demand! - memory.surprise! / visible);
-    }
   }
 }
 
-/** How much of one report to believe: little, where lumps come and go. */
-export function beliefIn(region: Region, regions: Region[], flows: Flows, lagMs: number): number {
-  const isShaken = regions.some(
-    (sender) => isLumpy(sender) && sendsTo(sender, region, flows, regions),
+/** Marks the regions that lumps leave or land on. */
+export function markShaken(regions: Region[], flows: Flows): void {
+  const senders = regions.filter(({ memory }) => memory.lumps >= SIGHTINGS);
+  for (const host of regions) {
+    host.memory.shaken = senders.some((sender) => sendsTo(sender, host, flows, regions));
+  }
+}
+
+/** A shaken region's demand, with its last surprise as one among many. */
+export function averageIn({ memory }: Region, lagMs: number): number {
+  const { demand = 0, surprise = 0, intervalMs = lagMs } = memory;
+  return clamp(
+    demand + surprise * Math.min(1, intervalMs / (AVERAGING_LAGS * lagMs)),
+    0,
+    MAX_DEMAND,
   );
-  return isShaken ? Math.min(1, (region.memory.intervalMs ?? lagMs) / (AVERAGING_LAGS * lagMs)) : 1;
 }
 
 function sendsTo(sender: Region, host: Region, flows: Flows, regions: Region[]): boolean {

@@ -38,6 +38,8 @@ export const regionMemorySchema = z.object({
   /** How often its clients were seen to move in one lump, and when last. */
   lumps: z.number().int().min(0),
   lumpMs: time.optional(),
+  /** Lumps leave it or land on it. */
+  shaken: z.boolean().optional(),
   keep: fraction,
   admit: fraction,
   /** What `keep` was when the region fell silent. */
@@ -78,6 +80,7 @@ export interface Region {
   down: boolean;
   /** It is down, drained, drilled or ejected. */
   out: boolean;
+
   /** In the same units for every region. */
   capacity: number;
 }

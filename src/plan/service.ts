@@ -33,7 +33,7 @@ export function findService(
     region.out = region.down || facts.drilled.has(name) || (facts.drains.get(name) ?? 0) >= 1;
   }
   const inService = regions.filter(({ out, index }) => !out && layout.weights[index]! > 0);
-  if (capacity.enabled) moveBreakers(regions, inService, lagMs, timer);
+  if (capacity.enabled) moveBreakers(regions, inService, capacity.highWatermark, lagMs, timer);
   else regions.forEach(({ memory }) => (memory.breaker = 'closed'));
 
   const limits = new Map<string, number>();

@@ -15,7 +15,7 @@ export interface Run extends Mode {
   peak_load: number;
   added_latency_ms: number;
   traffic_moved: number;
-  /** Loads are in the order of the simulation's `regions`. */
+  /** The highest load of each of the simulation's `regions` until the next sample. */
   samples: { seconds: number; loads: number[] }[];
 }
 
@@ -90,14 +90,13 @@ export function play(config: Config, scenario: Scenario, curve: CurveName, mode:
     peak_load: round(Math.max(...moments.map(({ loads }) => Math.max(...loads))), 3),
     added_latency_ms: round(total('meanRttMs') / steps - moments[0]!.meanRttMs, 1),
     traffic_moved: round(total('moved'), 3),
-    samples: moments.flatMap(({ loads }, step) =>
-      step % stride === 0
-        ? {
-            seconds: round((step * stepMs) / 1000, 1),
-            loads: used.map((at) => round(loads[at]!, 3)),
-          }
-        : [],
-    ),
+    samples: Array.from({ length: Math.ceil(steps / stride) }, (_, sample) => {
+      const span = moments.slice(sample * stride, (sample + 1) * stride);
+      return {
+        seconds: round((sample * stride * stepMs) / 1000, 1),
+        loads: used.map((at) => round(Math.max(...span.map(({ loads }) => loads[at]!)), 3)),
+      };
+    }),
   };
 }
 

@@ -39,11 +39,14 @@ test('errors that every region shares eject nobody', () => {
   expect(world.plan().regions.map(({ status }) => status)).toEqual(['active', 'active', 'active']);
 });
 
-test('errors from overload shed load instead', () => {
-  const world = planner(BALANCE);
-  world.report({ ...CALM, a: errors(0.3, 1.3) });
-  expect(world.region('a').status).toBe('spilling');
-});
+test.each([errors(0.5, 1.3), errors(0.2, 0.9)])(
+  'errors from overload shed load instead: %o',
+  (a) => {
+    const world = planner(BALANCE);
+    world.report({ ...CALM, a });
+    expect(world.region('a').status).toBe('spilling');
+  },
+);
 
 test('a region that falls silent is let back', () => {
   const world = planner(BALANCE);

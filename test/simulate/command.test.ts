@@ -11,7 +11,8 @@ const simulate = (...words: string[]) =>
   spillway(['simulate', '--config', exampleFile(), ...words]);
 
 test('plays a shipped scenario as a table', async () => {
-  const { code, stdout } = await simulate('region-lost');
+  const { code, stdout } = await simulate('region-lost', '--ttl', '2m');
+  expect(stdout).toContain('1h at a TTL of 2m');
   expect(code).toBe(0);
   expect(stdout).toMatch(/^slow +balance +0\.00% /m);
 });

@@ -70,8 +70,10 @@ test('a retry storm outlives its trigger unless load is moved', () => {
   expect(last('balance').loads[0]).toBeCloseTo(0.65, 1);
 });
 
-test('the planner stops chasing a big resolver', () => {
-  expect(worst('traffic_moved', runs(shipped('big-resolver')))).toBeLessThan(12);
+test.each([5, 60])('at a TTL of %d s, the planner stops chasing a big resolver', (ttl) => {
+  const list = runs(shipped('big-resolver'), 'balance', example(`    ttl: ${ttl}\n`));
+  expect(worst('traffic_moved', list)).toBeLessThan(8);
+  expect(worst('over_capacity', list)).toBeLessThan(0.05);
 });
 
 test.each([
