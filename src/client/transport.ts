@@ -6,6 +6,8 @@ export interface ClientOptions {
   token: string;
   /** For each attempt. The default is 3 s. */
   timeoutMs?: number;
+  /** In place of the global one, for example to trust a private authority. */
+  fetch?: typeof fetch;
 }
 
 /** A node's refusal, or without a `status`, no answer from any. */
@@ -13,11 +15,14 @@ export class SpillwayError extends Error {
   readonly status: number | undefined;
   /** The request itself is at fault, so trying again would not help. */
   readonly refused: boolean;
+  /** The node's RFC 9457 document. */
+  readonly problem: { detail?: string } | undefined;
 
-  constructor(message: string, status?: number) {
+  constructor(message: string, status?: number, problem?: { detail?: string }) {
     super(message);
     this.name = 'SpillwayError';
     this.status = status;
+    this.problem = problem;
     this.refused = status !== undefined && status < 500 && status !== 429;
   }
 }
@@ -26,6 +31,9 @@ export interface Call {
   path: string;
   /** Makes the call a POST. */
   body?: unknown;
+  method?: 'DELETE';
+  /** Never sent again: a call that got no reply may still have taken effect. */
+  once?: boolean;
   headers?: Record<string, string>;
   /** How long the node may hold the call, on top of the timeout. */
   holdMs?: number;
@@ -51,7 +59,7 @@ export function pause(durationMs: number, signal?: AbortSignal): Promise<void> {
   });
 }
 
-function parseBase(text: string): string {
+export function parseBase(text: string): string {
   const url = URL.canParse(text) ? new URL(text) : undefined;
   if (!url || !/^https?:$/.test(url.protocol) || url.username || url.password) {
     throw new SpillwayError('A node is named by an http:// or https:// URL, without credentials');
@@ -68,8 +76,8 @@ async function attempt(base: string, options: ClientOptions, call: Call): Promis
   );
   call.signal?.addEventListener('abort', cancel);
   try {
-    const response = await fetch(base + call.path, {
-      method: call.body === undefined ? 'GET' : 'POST',
+    const response = await (options.fetch ?? fetch)(base + call.path, {
+      method: call.method ?? (call.body === undefined ? 'GET' : 'POST'),
       headers: {
         authorization: `Bearer ${options.token}`,
         ...(call.body === undefined ? {} : { 'content-type': 'application/json' }),
@@ -84,10 +92,12 @@ async function attempt(base: string, options: ClientOptions, call: Call): Promis
     if (response.ok) return JSON.parse(text);
     const problem = response.headers.get('content-type')?.includes('json')
       ? (JSON.parse(text) as { detail?: string })
-      : {};
-    throw new SpillwayError(`${base}: ${problem.detail ?? response.statusText}`, response.status);
+      : undefined;
+    const detail = problem?.detail ?? response.statusText;
+    throw new SpillwayError(`${base}: ${detail}`, response.status, problem);
   } catch (error) {
     if (error instanceof SpillwayError) throw error;
+    if (error instanceof SyntaxError) throw new SpillwayError(`${base} is not a Spillway API`);
     const { message } = ((error as Error).cause ?? error) as Error;
     throw new SpillwayError(`${base} did not answer: ${message || 'the connection failed'}`);
   } finally {
@@ -116,7 +126,7 @@ export function createTransport(options: ClientOptions): Send {
         if ((error as SpillwayError).refused || call.signal?.aborted) throw error;
         // Calls that fail together move on by one node, not by one each.
         if (current === node) current = (node + 1) % bases.length;
-        if (tried >= bases.length || retriesSaved < 1) throw error;
+        if (call.once || tried >= bases.length || retriesSaved < 1) throw error;
         retriesSaved--;
         await pause(backoffMs(tried, 100, 2000, Math.random), call.signal);
       }

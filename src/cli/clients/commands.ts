@@ -1,0 +1,176 @@
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { parseDuration } from '../../model/time.ts';
+import { DEFAULT_API, option, stateDirectoryOption } from '../options.ts';
+import type { DrainOptions } from './drain.ts';
+import type { DrillOptions } from './drill.ts';
+import type { Outcome } from './exit.ts';
+import type { ExplainOptions } from './explain.ts';
+import type { LoadOptions } from './load.ts';
+import type { Session } from './session.ts';
+
+const DEFAULT_TIMEOUT_MS = 5000;
+const MAX_TIMEOUT_MS = 600_000;
+const DEFAULT_RETRY_MS = 60_000;
+
+function parseTime(text: string): number {
+  const durationMs = parseDuration(text);
+  if (durationMs !== undefined) return durationMs;
+  throw new InvalidArgumentError('Give a duration such as 90s or 5m.');
+}
+
+function parseTimeout(text: string): number {
+  const timeoutMs = parseTime(text);
+  if (timeoutMs > 0 && timeoutMs <= MAX_TIMEOUT_MS) return timeoutMs;
+  throw new InvalidArgumentError('Give a duration above 0, of up to 10m.');
+}
+
+// Number() alone would read an empty shell variable as a load of 0.
+function parseAmount(text: string): number {
+  const amount = /^\s*(\d+\.?\d*|\.\d+)(e[-+]?\d+)?\s*$/i.test(text) ? Number(text) : NaN;
+  if (Number.isFinite(amount)) return amount;
+  throw new InvalidArgumentError('Give a number of 0 or more, such as 0.82.');
+}
+
+function parseRatio(text: string): number {
+  return text.endsWith('%') ? parseAmount(text.slice(0, -1)) / 100 : parseAmount(text);
+}
+
+function addUrls(text: string, earlier: string[] = []): string[] {
+  return [...earlier, ...text.split(',').map((url) => url.trim())];
+}
+
+function retryOption(): Option {
+  return new Option('--retry-for <duration>', 'while waiting, how long the node may be away')
+    .default(DEFAULT_RETRY_MS, '1m')
+    .argParser(parseTime);
+}
+
+/** Adds the flags that all the clients share, and an action that loads its code only when run. */
+function asClient(command: Command, act: (session: Session) => Promise<Outcome>): Command {
+  const defaultUrl = `SPILLWAY_API, or http://${DEFAULT_API}`;
+  return command
+    .option('--json', 'print one JSON document')
+    .optionsGroup('Reaching the node:')
+    .addOption(
+      option('--url <url>', `a node's API; repeatable (default: ${defaultUrl})`).argParser(addUrls),
+    )
+    .addOption(
+      option(
+        '--token-file <file>',
+        "holds the token (default: SPILLWAY_API_TOKEN, or on loopback the state folder's)",
+      ),
+    )
+    .addOption(option('--ca-file <file>', "the authority that signed the API's certificate"))
+    .addOption(stateDirectoryOption())
+    .addOption(
+      option('--timeout <duration>', 'the wait for each reply')
+        .default(DEFAULT_TIMEOUT_MS, '5s')
+        .argParser(parseTimeout),
+    )
+    .action(async () => (await import('./run.ts')).runClient(command, act));
+}
+
+function statusCommand(): Command {
+  const command = new Command('status')
+    .description('Show the regions, where traffic spills and why, and the fleet')
+    .option('--check', 'exit 7 if anything needs attention');
+  return asClient(command, async (session) =>
+    (await import('./status.ts')).status(session, command.opts()),
+  );
+}
+
+function explainCommand(): Command {
+  const command = new Command('explain')
+    .description('Show where a client is sent, and why')
+    .argument('<name>', 'a steered name')
+    .argument('[client]', 'an address or a subnet')
+    .option('--client <address>', 'the same as the second argument')
+    .option('--type <type>', 'A, AAAA or CNAME', 'A');
+  return asClient(command, async (session) => {
+    const { explain } = await import('./explain.ts');
+    return explain(session, command.args[0]!, command.args[1], command.opts<ExplainOptions>());
+  });
+}
+
+function loadCommand(): Command {
+  const command = new Command('load')
+    .description("Report a region's load")
+    .argument('<region>', 'the region that carries it')
+    .argument('[ratio]', 'such as 0.82 or 82%; 1 is full', parseRatio)
+    .option('--load <amount>', 'in place of the ratio, in the unit of --capacity', parseAmount)
+    .option('--capacity <amount>', 'what the region can carry', parseAmount)
+    .option('--error-ratio <ratio>', 'the part of its requests that fail', parseRatio);
+  return asClient(command, async (session) => {
+    const { reportLoad } = await import('./load.ts');
+    const [region, ratio] = command.processedArgs as [string, number | undefined];
+    return reportLoad(session, region, ratio, command.opts<LoadOptions>());
+  });
+}
+
+function drainCommand(): Command {
+  const command = new Command('drain')
+    .description('Take a region out of answers, if the others can carry its load')
+    .argument('<region>', 'the region to take out')
+    .option('--over <duration>', 'ramp it down, and show progress (default: at once)', parseTime)
+    .option('--reason <text>', 'kept with the drain')
+    .option('--force', 'even if another region would be overloaded')
+    .option('--no-wait', 'return as soon as the ramp has begun')
+    .addOption(retryOption());
+  return asClient(command, async (session) =>
+    (await import('./drain.ts')).drain(session, command.args[0]!, command.opts<DrainOptions>()),
+  );
+}
+
+function undrainCommand(): Command {
+  const command = new Command('undrain')
+    .description('Bring a drained region back')
+    .argument('<region>', 'the drained region')
+    .option('--reason <text>', 'kept with the event');
+  return asClient(command, async (session) =>
+    (await import('./drain.ts')).undrain(session, command.args[0]!, command.opts()),
+  );
+}
+
+function drillCommand(): Command {
+  const starting = ['duration', 'loadLimit', 'force'];
+  const command = new Command('drill')
+    .description('Rehearse the loss of regions; list, show and abort drills')
+    .argument('[regions...]', 'the regions to take out')
+    .option('--duration <duration>', 'how long it runs (default: 5m)', parseTime)
+    .option('--load-limit <ratio>', 'abort above this load (default: the ceiling)', parseRatio)
+    .option('--reason <text>', 'kept with the drill or the abort')
+    .option('--force', 'even if another region would be overloaded')
+    .option('--wait', 'show progress, and exit by the verdict: 0 pass, 4 fail, 5 inconclusive')
+    .addOption(retryOption())
+    .addOption(new Option('--list', 'list drills').conflicts([...starting, 'wait', 'reason']))
+    .addOption(
+      new Option('--show [id]', "print a drill's report (default: the newest)").conflicts(starting),
+    )
+    .addOption(
+      new Option('--abort [id]', 'end a drill (default: the running one)').conflicts(starting),
+    );
+  return asClient(command, async (session) =>
+    (await import('./drill.ts')).drill(session, command.args, command.opts<DrillOptions>()),
+  );
+}
+
+function whatIfCommand(): Command {
+  const command = new Command('what-if')
+    .description("Predict each region's load without some of them; exit 3 if that is unsafe")
+    .argument('<regions...>', 'the regions to do without');
+  return asClient(command, async (session) =>
+    (await import('./what-if.ts')).whatIf(session, command.args),
+  );
+}
+
+export function clientCommands(): Command[] {
+  return [
+    statusCommand(),
+    explainCommand(),
+    loadCommand(),
+    drainCommand(),
+    undrainCommand(),
+    drillCommand(),
+    whatIfCommand(),
+  ];
+}

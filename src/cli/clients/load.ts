@@ -1,0 +1,37 @@
+import type { RegionView } from '../../api/views/regions.ts';
+import { regionPath } from '../../client/watch.ts';
+import { EXIT, Failure, type Outcome } from './exit.ts';
+import type { Session } from './session.ts';
+import { ratio, weights } from './text.ts';
+
+export interface LoadOptions {
+  load?: number;
+  capacity?: number;
+  errorRatio?: number;
+}
+
+type Receipt = Pick<RegionView, 'name' | 'status' | 'weight' | 'effective_weight'> & {
+  load_ratio: number;
+};
+
+export async function reportLoad(
+  session: Session,
+  region: string,
+  loadRatio: number | undefined,
+  { load, capacity, errorRatio }: LoadOptions,
+): Promise<Outcome> {
+  const counted = load !== undefined;
+  if (counted ? loadRatio !== undefined || capacity === undefined : loadRatio === undefined) {
+    throw new Failure('Give either a ratio, or --load with --capacity.');
+  }
+  const receipt = await session.change<Receipt>({
+    path: `${regionPath(region)}/load`,
+    body: { load_ratio: loadRatio, load, capacity, error_ratio: errorRatio },
+  });
+  const { name, status, load_ratio } = receipt;
+  return {
+    document: receipt,
+    lines: [`${name}: load ${ratio(load_ratio)}, ${status}, weight ${weights(receipt)}.`],
+    exitCode: EXIT.done,
+  };
+}

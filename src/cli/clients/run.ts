@@ -1,0 +1,47 @@
+import type { Command } from 'commander';
+import type { PredictionView } from '../../api/views/prediction.ts';
+import { SpillwayError } from '../../client/transport.ts';
+import { Failure, type Outcome } from './exit.ts';
+import { openSession, type ConnectionOptions, type Session } from './session.ts';
+import { plain, shellWord } from './text.ts';
+import { predictionTable } from './what-if.ts';
+
+const CONNECTION_OPTIONS = ['url', 'tokenFile', 'caFile', 'stateDir'];
+
+function commandLineLike(command: Command): Session['commandLine'] {
+  const flags = command.options.flatMap((option) => {
+    const key = option.attributeName();
+    const typed = CONNECTION_OPTIONS.includes(key) && command.getOptionValueSource(key) === 'cli';
+    return typed ? [option.long!, String(command.getOptionValue(key))] : [];
+  });
+  return (...words) => ['spillway', ...words, ...flags].map(shellWord).join(' ');
+}
+
+function outcomeOf(error: unknown): Outcome {
+  const failure = error instanceof SpillwayError ? new Failure(`${error.message}.`) : error;
+  if (!(failure instanceof Failure)) throw failure;
+  const { message, exitCode, problem } = failure;
+  return {
+    document: { ...problem, error: message },
+    lines: problem && 'overloaded' in problem ? predictionTable(problem as PredictionView) : [],
+    warning: message,
+    exitCode,
+  };
+}
+
+export async function runClient(
+  command: Command,
+  act: (session: Session) => Promise<Outcome>,
+): Promise<void> {
+  const options = command.opts<ConnectionOptions & { json?: boolean }>();
+  const { document, lines, warning, exitCode } = await openSession(
+    options,
+    commandLineLike(command),
+  )
+    .then(act)
+    .catch(outcomeOf);
+  const output = options.json ? JSON.stringify(document, null, 2).split('\n') : lines;
+  if (output.length > 0) console.log(output.map(plain).join('\n'));
+  if (warning) console.error(plain(warning));
+  process.exitCode = exitCode;
+}

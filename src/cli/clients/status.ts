@@ -1,0 +1,121 @@
+import type { NodesView } from '../../api/routes/nodes.ts';
+import type { RecordsView } from '../../api/routes/records.ts';
+import type { DrillSummary } from '../../api/views/drills.ts';
+import type { RecordView } from '../../api/views/records.ts';
+import type { RegionsView, RegionView } from '../../api/views/regions.ts';
+import { readDrills, shortId } from './drill.ts';
+import { EXIT, type Outcome } from './exit.ts';
+import type { Session } from './session.ts';
+import { byWhom, paragraphs, percent, ratio, seconds, table, time, weights } from './text.ts';
+import { someOf } from './what-if.ts';
+
+const OVERRULED = {
+  health: 'they fail open',
+  drill: 'a drill is overruled',
+  drain: 'a drain is overruled',
+};
+
+async function readRecords(session: Session): Promise<RecordView[]> {
+  const records: RecordView[] = [];
+  for (;;) {
+    const page = await session.read<RecordsView>(`/v1/records?offset=${records.length}`);
+    records.push(...page.records);
+    if (records.length >= page.total || page.records.length === 0) return records;
+  }
+}
+
+function regionRow(region: RegionView): string[] {
+  const { name, status, load, checks, survivable, spill } = region;
+  return [
+    name,
+    status,
+    weights(region),
+    ratio(load?.ratio),
+    load ? `${seconds(load.age_seconds)} ago${load.stale ? ' (stale)' : ''}` : '-',
+    checks.total > 0 ? `${checks.total - checks.down}/${checks.total} up` : '-',
+    survivable ? 'yes' : 'no',
+    spill.map(({ region, share }) => `${region} ${percent(share)}`).join(', ') || '-',
+  ];
+}
+
+function nodeRow(node: NodesView['nodes'][number]): string[] {
+  return [
+    node.id + (node.self ? ' (this one)' : ''),
+    node.role,
+    node.vantage,
+    node.live ? 'live' : `silent for ${seconds(node.age_seconds)}`,
+    node.version,
+    node.config_digest ?? '-',
+  ];
+}
+
+function regionNotes({ name, reasons, drain }: RegionView): string[] {
+  const drained = drain ? [`Drain started ${time(drain.started_at)} ${byWhom(drain)}`] : [];
+  return [...reasons, ...drained].map((note) => `${name}: ${note}`);
+}
+
+function drillNote(drill: DrillSummary): string {
+  const { id, regions, remaining_seconds } = drill;
+  return `${regions.join(' and ')}: Drill ${shortId(id)}, ${seconds(remaining_seconds)} left, ${byWhom(drill)}`;
+}
+
+function regionTrouble({ regions, capacity }: RegionsView): (string | false)[] {
+  return regions.flatMap(({ name, checks, breaker, load }) => [
+    checks.down > 0 && `${name} fails ${checks.down} of ${checks.total} health checks.`,
+    breaker !== 'closed' && `${name} was ejected for its errors.`,
+    !!load?.stale && `${name} has stopped reporting load.`,
+    load?.stale === false &&
+      load.ratio > capacity.ceiling &&
+      `${name} is above the load ceiling of ${capacity.ceiling}.`,
+  ]);
+}
+
+function nameTrouble(records: RecordView[]): (string | false)[] {
+  return Object.entries(OVERRULED).map(([kind, result]) => {
+    const names = records.filter(({ giving_way }) => giving_way === kind).map(({ name }) => name);
+    const listed = someOf([...new Set(names)]);
+    return names.length > 0 && `Some clients of ${listed} have no region left: ${result}.`;
+  });
+}
+
+function fleetTrouble({ nodes, redis, cut_off, unshared }: NodesView): (string | false)[] {
+  return [
+    redis === 'unreachable' && 'This node cannot reach Redis.',
+    redis === 'unauthorized' && "Redis refuses this node's password.",
+    cut_off && 'This node hears from no other member.',
+    unshared > 0 && `Decisions that are local to this node so far: ${unshared}.`,
+    ...nodes.flatMap(({ id, live, set_aside, disagreements }) => [
+      !live && `${id} is silent.`,
+      set_aside && `The votes of ${id} are set aside.`,
+      disagreements.includes('node-id') && `Two live nodes are named ${id}.`,
+      ...disagreements.map(
+        (about) => about !== 'node-id' && `${id} differs from this node in its ${about}.`,
+      ),
+    ]),
+  ];
+}
+
+export async function status(session: Session, { check }: { check?: boolean }): Promise<Outcome> {
+  const [steering, fleet, allDrills, records] = await Promise.all([
+    session.read<RegionsView>('/v1/regions'),
+    session.read<NodesView>('/v1/nodes'),
+    readDrills(session),
+    readRecords(session),
+  ]);
+  const drills = allDrills.filter((drill) => drill.status === 'running');
+  const trouble = [...nameTrouble(records), ...regionTrouble(steering), ...fleetTrouble(fleet)];
+  const attention = [...new Set(trouble.filter((line) => line !== false))];
+  return {
+    document: { ...steering, ...fleet, drills, attention },
+    lines: paragraphs(
+      table(
+        ['REGION', 'STATUS', 'WEIGHT', 'LOAD', 'REPORTED', 'CHECKS', 'CAN LOSE', 'SPILLS TO'],
+        steering.regions.map(regionRow),
+      ),
+      [...steering.regions.flatMap(regionNotes), ...drills.map(drillNote)],
+      table(['NODE', 'ROLE', 'VANTAGE', 'STATE', 'VERSION', 'CONFIG'], fleet.nodes.map(nodeRow)),
+      attention.map((line) => `! ${line}`),
+    ),
+    exitCode: check && attention.length > 0 ? EXIT.attention : EXIT.done,
+  };
+}

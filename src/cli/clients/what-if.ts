@@ -1,0 +1,48 @@
+import type { PredictionView } from '../../api/views/prediction.ts';
+import { EXIT, type Outcome } from './exit.ts';
+import type { Session } from './session.ts';
+import { paragraphs, ratio, table } from './text.ts';
+
+const MAX_NAMES = 10;
+
+export function someOf(names: string[]): string {
+  const more = names.length - MAX_NAMES;
+  return names.slice(0, MAX_NAMES).join(', ') + (more > 0 ? ` and ${more} more` : '');
+}
+
+export function predictionTable({ regions, overloaded }: PredictionView): string[] {
+  return table(
+    ['REGION', 'LOAD', 'PREDICTED', ''],
+    regions.map(({ name, load, predicted_load }) => [
+      name,
+      ratio(load),
+      ratio(predicted_load),
+      overloaded.includes(name) ? 'overloaded' : load === null ? 'no load reported' : '',
+    ]),
+  );
+}
+
+function judge({ survivable, regions, overloaded, stranded }: PredictionView): string {
+  if (survivable) {
+    const blind = regions.some(({ load }) => load === null);
+    return blind ? 'every client has a region, but not every load is known' : 'the rest can cope';
+  }
+  return [
+    overloaded.length > 0 && `${overloaded.join(' and ')} would pass the ceiling`,
+    stranded.length > 0 && `some clients of ${someOf(stranded)} would have no allowed region`,
+  ]
+    .filter(Boolean)
+    .join(', and ');
+}
+
+export async function whatIf(session: Session, without: string[]): Promise<Outcome> {
+  const prediction = await session.read<PredictionView>('/v1/what-if', { without });
+  const verdict = prediction.survivable ? 'Survivable' : 'Not survivable';
+  return {
+    document: prediction,
+    lines: paragraphs(predictionTable(prediction), [
+      `${verdict}: without ${without.join(' and ')}, ${judge(prediction)}.`,
+    ]),
+    exitCode: prediction.survivable ? EXIT.done : EXIT.unsafe,
+  };
+}
