@@ -9,13 +9,15 @@ export async function startPrometheus(
   targets: Record<string, object>,
   interval: string,
   address?: string,
+  ruleFiles: string[] = [],
 ) {
   const static_configs = Object.entries(targets).map(([address, labels]) => ({
     targets: [address],
     labels,
   }));
   const config = {
-    global: { scrape_interval: interval },
+    global: { scrape_interval: interval, evaluation_interval: interval },
+    rule_files: ruleFiles,
     scrape_configs: [{ job_name: 'tiers', static_configs }],
   };
   const folder = makeFolder({ 'prometheus.yml': JSON.stringify(config) });

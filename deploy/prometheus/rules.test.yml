@@ -1,0 +1,409 @@
+# Run with: promtool test rules rules.test.yml
+rule_files: [rules.yml]
+evaluation_interval: 1m
+
+tests:
+  - name: names with no region left
+    interval: 1m
+    input_series:
+      - series: spillway_names_giving_way{job="spillway",instance="ns1",overruled="health"}
+        values: 0x4 2x5
+      - series: spillway_names_giving_way{job="spillway",instance="ns2",overruled="health"}
+        values: 0x4 2x5
+      - series: spillway_names_giving_way{job="spillway",instance="ns1",overruled="drain"}
+        values: 0x4 1x5
+      - series: spillway_names_giving_way{job="spillway",instance="ns2",overruled="drain"}
+        values: 0x4 1x5
+    alert_rule_test:
+      - { alertname: SpillwayFailingOpen, eval_time: 5m }
+      - alertname: SpillwayFailingOpen
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: { job: spillway, severity: critical }
+            exp_annotations: { summary: 'Names that are answered with unhealthy regions: 2.' }
+      - { alertname: SpillwayDrainOrDrillOverruled, eval_time: 4m }
+      - alertname: SpillwayDrainOrDrillOverruled
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: { job: spillway, severity: critical, overruled: drain }
+            exp_annotations: { summary: 'A drain is overruled: some clients have no other region.' }
+
+  - name: one region of three fails, then another; one node alone doubts the third
+    interval: 1m
+    input_series:
+      - series: spillway_region_healthy{job="spillway",instance="ns1",region="a"}
+        values: 1 0x19
+      - series: spillway_region_healthy{job="spillway",instance="ns2",region="a"}
+        values: 1 0x19
+      - series: spillway_region_healthy{job="spillway",instance="ns3",region="a"}
+        values: 1 0x19
+      - series: spillway_region_healthy{job="spillway",instance="ns1",region="b"}
+        values: 1x9 0x10
+      - series: spillway_region_healthy{job="spillway",instance="ns2",region="b"}
+        values: 1x9 0x10
+      - series: spillway_region_healthy{job="spillway",instance="ns3",region="b"}
+        values: 1x9 0x10
+      - series: spillway_region_healthy{job="spillway",instance="ns1",region="c"}
+        values: 1x20
+      - series: spillway_region_healthy{job="spillway",instance="ns2",region="c"}
+        values: 1x20
+      - series: spillway_region_healthy{job="spillway",instance="ns3",region="c"}
+        values: 0x20
+    alert_rule_test:
+      - alertname: SpillwayRegionDown
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: { job: spillway, severity: warning, region: a }
+            exp_annotations: { summary: 'a is down or ejected.' }
+      - { alertname: SpillwayFewHealthyRegions, eval_time: 9m }
+      - alertname: SpillwayFewHealthyRegions
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: { job: spillway, severity: critical }
+            exp_annotations: { summary: 'Half the regions or more are down. Still healthy: 1.' }
+
+  - name: a region or one of its checks flaps; one outage is no flap
+    interval: 1m
+    input_series:
+      - series: spillway_region_healthy{job="spillway",instance="ns1",region="a"}
+        values: 1 0 1 0 1
+      - series: spillway_region_healthy{job="spillway",instance="ns2",region="a"}
+        values: 1 0 1 0 1
+      - series: spillway_health_check_up{job="spillway",instance="ns1",region="a"}
+        values: 1 0 1 0 1
+      - series: spillway_health_check_up{job="spillway",instance="ns1",region="b"}
+        values: 1 0 1 0 1
+      - series: spillway_health_check_up{job="spillway",instance="ns2",region="b"}
+        values: 1 0 1 0 1
+      - series: spillway_region_healthy{job="spillway",instance="ns1",region="c"}
+        values: 1 0 0 1 1
+    alert_rule_test:
+      - alertname: SpillwayRegionFlapping
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: { job: spillway, severity: warning, region: a }
+            exp_annotations: { summary: 'The health of a keeps changing.' }
+          - exp_labels: { job: spillway, severity: warning, region: b }
+            exp_annotations: { summary: 'The health of b keeps changing.' }
+
+  - name: reports stop for the fleet, and not just for one node
+    interval: 1m
+    input_series:
+      - series: spillway_region_load_stale{job="spillway",instance="ns1",region="a"}
+        values: 1x6
+      - series: spillway_region_load_stale{job="spillway",instance="ns2",region="a"}
+        values: 1x6
+      - series: spillway_region_load_stale{job="spillway",instance="ns1",region="b"}
+        values: 1x6
+      - series: spillway_region_load_stale{job="spillway",instance="ns2",region="b"}
+        values: 0x6
+    alert_rule_test:
+      - { alertname: SpillwayLoadReportStale, eval_time: 4m }
+      - alertname: SpillwayLoadReportStale
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: { job: spillway, severity: warning, region: a }
+            exp_annotations: { summary: 'a has stopped reporting load.' }
+
+  - name: a loss is not survivable, and proxies shed
+    interval: 1m
+    input_series:
+      - series: spillway_region_loss_survivable{job="spillway",instance="ns1",region="a"}
+        values: 0x15
+      - series: spillway_region_loss_survivable{job="spillway",instance="ns2",region="a"}
+        values: 0x15
+      - series: spillway_region_loss_survivable{job="spillway",instance="ns1",region="b"}
+        values: 1x15
+      - series: spillway_region_shed_ratio{job="spillway",instance="ns1",region="a"}
+        values: 0x4 0.1x5
+      - series: spillway_region_shed_ratio{job="spillway",instance="ns2",region="a"}
+        values: 0x4 0.1x5
+    alert_rule_test:
+      - { alertname: SpillwayLossNotSurvivable, eval_time: 14m }
+      - alertname: SpillwayLossNotSurvivable
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { job: spillway, severity: warning, region: a }
+            exp_annotations: { summary: 'The other regions could not carry the loss of a.' }
+      - { alertname: SpillwayShedding, eval_time: 4m }
+      - alertname: SpillwayShedding
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: { job: spillway, severity: critical, region: a }
+            exp_annotations: { summary: 'The proxies of a are told to refuse requests.' }
+
+  - name: uneven load matters once a region is busy
+    interval: 1m
+    input_series:
+      - series: spillway_load_threshold{job="spillway",instance="ns1",threshold="high"}
+        values: 0.7x60
+      - series: spillway_load_threshold{job="spillway",instance="ns2",threshold="high"}
+        values: 0.7x60
+      - series: spillway_load_threshold{job="spillway",instance="ns1",threshold="ceiling"}
+        values: 0.9x60
+      - series: spillway_load_threshold{job="spillway",instance="ns2",threshold="ceiling"}
+        values: 0.9x60
+      - series: spillway_region_load_ratio{job="spillway",instance="ns1",region="a"}
+        values: 0.5x19 1x40
+      - series: spillway_region_load_ratio{job="spillway",instance="ns2",region="a"}
+        values: 0.5x19 1x40
+      - series: spillway_region_load_stale{job="spillway",instance="ns1",region="a"}
+        values: 0x60
+      - series: spillway_region_load_stale{job="spillway",instance="ns2",region="a"}
+        values: 0x60
+      - series: spillway_region_effective_weight{job="spillway",instance="ns1",region="a"}
+        values: 10x60
+      - series: spillway_region_effective_weight{job="spillway",instance="ns2",region="a"}
+        values: 10x60
+      - series: spillway_region_drain_progress{job="spillway",instance="ns1",region="a"}
+        values: 0x60
+      - series: spillway_region_drain_progress{job="spillway",instance="ns2",region="a"}
+        values: 0x60
+      - series: spillway_region_load_ratio{job="spillway",instance="ns1",region="b"}
+        values: 0.125x19 0.25x40
+      - series: spillway_region_load_stale{job="spillway",instance="ns1",region="b"}
+        values: 0x60
+      - series: spillway_region_effective_weight{job="spillway",instance="ns1",region="b"}
+        values: 10x60
+      - series: spillway_region_drain_progress{job="spillway",instance="ns1",region="b"}
+        values: 0x60
+    alert_rule_test:
+      - { alertname: SpillwayUnevenLoad, eval_time: 19m }
+      - alertname: SpillwayUnevenLoad
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: { job: spillway, severity: warning }
+            exp_annotations:
+              { summary: 'A region stays above the high watermark while others have room.' }
+      - { alertname: SpillwayRegionOverloaded, eval_time: 19m }
+      - alertname: SpillwayRegionOverloaded
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: { job: spillway, severity: critical, region: a }
+            exp_annotations: { summary: 'a stays above the ceiling, at 1.00.' }
+    promql_expr_test:
+      - expr: sum(job:spillway_load:coefficient_of_variation)
+        eval_time: 30m
+        exp_samples: [{ labels: '{}', value: 0.6 }]
+      - expr: sum(job:spillway_load:hottest_over_coldest)
+        eval_time: 30m
+        exp_samples: [{ labels: '{}', value: 4 }]
+
+  - name: draining, failed and silent regions do not make load uneven
+    interval: 1m
+    input_series:
+      - series: spillway_load_threshold{job="spillway",instance="ns1",threshold="high"}
+        values: 0.7x60
+      - series: spillway_load_threshold{job="spillway",instance="ns2",threshold="high"}
+        values: 0.7x60
+      - series: spillway_load_threshold{job="spillway",instance="ns1",threshold="ceiling"}
+        values: 0.9x60
+      - series: spillway_load_threshold{job="spillway",instance="ns2",threshold="ceiling"}
+        values: 0.9x60
+      - series: spillway_region_load_ratio{job="spillway",instance="ns1",region="a"}
+        values: 0.8x60
+      - series: spillway_region_load_stale{job="spillway",instance="ns1",region="a"}
+        values: 0x60
+      - series: spillway_region_effective_weight{job="spillway",instance="ns1",region="a"}
+        values: 10x60
+      - series: spillway_region_drain_progress{job="spillway",instance="ns1",region="a"}
+        values: 0x60
+      - series: spillway_region_load_ratio{job="spillway",instance="ns1",region="draining"}
+        values: 0.1x60
+      - series: spillway_region_load_stale{job="spillway",instance="ns1",region="draining"}
+        values: 0x60
+      - series: spillway_region_effective_weight{job="spillway",instance="ns1",region="draining"}
+        values: 10x60
+      - series: spillway_region_drain_progress{job="spillway",instance="ns1",region="draining"}
+        values: 0.9x60
+      - series: spillway_region_load_ratio{job="spillway",instance="ns1",region="failed"}
+        values: 0x60
+      - series: spillway_region_load_stale{job="spillway",instance="ns1",region="failed"}
+        values: 0x60
+      - series: spillway_region_effective_weight{job="spillway",instance="ns1",region="failed"}
+        values: 0x60
+      - series: spillway_region_drain_progress{job="spillway",instance="ns1",region="failed"}
+        values: 0x60
+      - series: spillway_region_load_ratio{job="spillway",instance="ns1",region="silent"}
+        values: 0.1x60
+      - series: spillway_region_load_stale{job="spillway",instance="ns1",region="silent"}
+        values: 1x60
+      - series: spillway_region_effective_weight{job="spillway",instance="ns1",region="silent"}
+        values: 10x60
+      - series: spillway_region_drain_progress{job="spillway",instance="ns1",region="silent"}
+        values: 0x60
+    alert_rule_test:
+      - { alertname: SpillwayUnevenLoad, eval_time: 30m }
+
+  - name: one node dies, then the other
+    interval: 1m
+    input_series:
+      - series: up{job="spillway",instance="ns1"}
+        values: 1 0x19
+      - series: spillway_ready{job="spillway",instance="ns1"}
+        values: 1 stale
+      - series: up{job="spillway",instance="ns2"}
+        values: 1x9 0x10
+      - series: spillway_ready{job="spillway",instance="ns2"}
+        values: 1x9 stale
+      - series: up{job="other",instance="web"}
+        values: 0x20
+    alert_rule_test:
+      - alertname: SpillwayNodeDown
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: { job: spillway, severity: warning, instance: ns1 }
+            exp_annotations: { summary: 'ns1 cannot be scraped, or is not answering DNS.' }
+      - { alertname: SpillwayNoNodeAnswering, eval_time: 5m }
+      - { alertname: SpillwayNodeDown, eval_time: 15m }
+      - alertname: SpillwayNoNodeAnswering
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { job: spillway, severity: critical }
+            exp_annotations: { summary: 'No node is known to be answering DNS.' }
+
+  - name: nothing is scraped
+    interval: 1m
+    input_series: []
+    alert_rule_test:
+      - alertname: SpillwayNoNodeAnswering
+        eval_time: 2m
+        exp_alerts:
+          - exp_labels: { severity: critical }
+            exp_annotations: { summary: 'No node is known to be answering DNS.' }
+
+  - name: a probe falls silent, and then Redis fails
+    interval: 1m
+    input_series:
+      - series: spillway_node_info{job="spillway",instance="ns1",node="oslo",role="probe"}
+        values: 0x20
+      - series: spillway_node_info{job="spillway",instance="ns2",node="oslo",role="probe"}
+        values: 0x20
+      - series: spillway_redis_state{job="spillway",instance="ns1",state="connected"}
+        values: 1x9 0x10
+      - series: spillway_redis_state{job="spillway",instance="ns2",state="connected"}
+        values: 1x9 0x10
+      - series: spillway_redis_state{job="spillway",instance="ns1",state="unreachable"}
+        values: 0x9 1x10
+      - series: spillway_redis_state{job="spillway",instance="ns2",state="unreachable"}
+        values: 0x9 1x10
+      - series: spillway_store_unshared{job="spillway",instance="ns1"}
+        values: 0x9 1x10
+      - series: spillway_store_unshared{job="spillway",instance="ns2"}
+        values: 0x9 1x10
+    alert_rule_test:
+      - alertname: SpillwayProbeSilent
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: { job: spillway, severity: warning, node: oslo }
+            exp_annotations: { summary: 'The probe oslo has stopped voting.' }
+      - { alertname: SpillwayRedisUnavailable, eval_time: 9m }
+      - { alertname: SpillwayDecisionNotShared, eval_time: 9m }
+      - { alertname: SpillwayProbeSilent, eval_time: 15m }
+      - alertname: SpillwayRedisUnavailable
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { job: spillway, severity: warning, state: unreachable }
+            exp_annotations: { summary: 'Nodes that find Redis unreachable: 2.' }
+      - alertname: SpillwayDecisionNotShared
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { job: spillway, severity: warning }
+            exp_annotations:
+              {
+                summary: 'A drain, drill or other decision has not reached Redis, so nodes may answer differently.',
+              }
+
+  - name: nodes differ for longer than a rollout
+    interval: 1m
+    input_series:
+      - series: spillway_nodes_disagreeing{job="spillway",instance="ns1",about="config"}
+        values: 1x15
+      - series: spillway_nodes_disagreeing{job="spillway",instance="ns2",about="config"}
+        values: 1x15
+      - series: spillway_nodes_disagreeing{job="spillway",instance="ns1",about="version"}
+        values: 1x9 0x5
+      - series: spillway_nodes_disagreeing{job="spillway",instance="ns2",about="version"}
+        values: 1x9 0x5
+      - series: spillway_vantages_set_aside{job="spillway",instance="ns1"}
+        values: 0x4 1x10
+      - series: spillway_vantages_set_aside{job="spillway",instance="ns2"}
+        values: 0x4 1x10
+    alert_rule_test:
+      - { alertname: SpillwayNodesDisagree, eval_time: 9m }
+      - alertname: SpillwayNodesDisagree
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: { job: spillway, severity: warning, about: config }
+            exp_annotations: { summary: 'Members of the fleet disagree: config.' }
+      - { alertname: SpillwayVantageSetAside, eval_time: 9m }
+      - alertname: SpillwayVantageSetAside
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: { job: spillway, severity: warning }
+            exp_annotations: { summary: 'A vantage sees every region down while others do not.' }
+
+  - name: bad files reach every node
+    interval: 1m
+    input_series:
+      - series: spillway_config_reload_failed{job="spillway",instance="ns1"}
+        values: 0x4 1x9
+      - series: spillway_config_reload_failed{job="spillway",instance="ns2"}
+        values: 0x4 1x9
+      - series: spillway_map_rebuild_failed{job="spillway",instance="ns1"}
+        values: 0x4 1x9
+      - series: spillway_map_rebuild_failed{job="spillway",instance="ns2"}
+        values: 0x4 1x9
+      - series: spillway_plan_failures_total{job="spillway",instance="ns1"}
+        values: 0x4 1+1x9
+      - series: spillway_plan_failures_total{job="spillway",instance="ns2"}
+        values: 0x4 1+1x9
+    alert_rule_test:
+      - { alertname: SpillwayReloadRefused, eval_time: 4m }
+      - { alertname: SpillwayMapRebuildFailed, eval_time: 4m }
+      - { alertname: SpillwayPlanFailing, eval_time: 4m }
+      - alertname: SpillwayReloadRefused
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: { job: spillway, severity: warning }
+            exp_annotations:
+              { summary: 'Nodes that refused their files, and would not start with them: 2.' }
+      - alertname: SpillwayMapRebuildFailed
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: { job: spillway, severity: warning }
+            exp_annotations: { summary: 'Nodes that cannot use new geo or latency data: 2.' }
+      - alertname: SpillwayPlanFailing
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: { job: spillway, severity: critical }
+            exp_annotations:
+              { summary: 'Planning failed, so answers may not follow health and load.' }
+
+  - name: workers die again and again or are all gone; one death is no alert
+    interval: 1m
+    input_series:
+      - series: spillway_dns_worker_restarts_total{job="spillway",instance="ns1"}
+        values: 0+1x10
+      - series: spillway_dns_worker_restarts_total{job="spillway",instance="ns2"}
+        values: 0x4 1x5
+      - series: spillway_dns_workers{job="spillway",instance="ns3"}
+        values: 0x10
+      - series: spillway_ready{job="spillway",instance="ns3"}
+        values: 1x10
+      - series: spillway_store_disk_errors_total{job="spillway",instance="ns1"}
+        values: 0x4 1x5
+    alert_rule_test:
+      - alertname: SpillwayWorkersDying
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: { job: spillway, severity: critical, instance: ns1 }
+            exp_annotations: { summary: 'The DNS workers of ns1 keep dying.' }
+          - exp_labels: { job: spillway, severity: critical, instance: ns3 }
+            exp_annotations: { summary: 'The DNS workers of ns3 keep dying.' }
+      - { alertname: SpillwayDiskErrors, eval_time: 4m }
+      - alertname: SpillwayDiskErrors
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: { job: spillway, severity: warning, instance: ns1 }
+            exp_annotations: { summary: 'ns1 has trouble with its state folder.' }

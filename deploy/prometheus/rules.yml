@@ -1,0 +1,205 @@
+# Every node reports the whole fleet's regions, so rules aggregate by job: one job is one fleet.
+# Only an alert about a single process keeps the instance label.
+groups:
+  - name: spillway-regions
+    rules:
+      # Healthy in the view of most nodes.
+      - record: job_region:spillway_region_healthy:majority
+        expr: avg by (job, region) (spillway_region_healthy) > bool 0.5
+
+      # Fresh reports of regions that are meant to carry traffic. A drained region is cold on purpose.
+      - record: job_region:spillway_serving_load_ratio:avg
+        expr: |
+          avg by (job, region) (
+            spillway_region_load_ratio
+              and spillway_region_load_stale == 0
+              and spillway_region_effective_weight > 0
+              and spillway_region_drain_progress == 0
+          )
+
+      - record: job:spillway_load:coefficient_of_variation
+        expr: |
+          stddev by (job) (job_region:spillway_serving_load_ratio:avg)
+            / clamp_min(avg by (job) (job_region:spillway_serving_load_ratio:avg), 0.01)
+
+      - record: job:spillway_load:hottest_over_coldest
+        expr: |
+          max by (job) (job_region:spillway_serving_load_ratio:avg)
+            / clamp_min(min by (job) (job_region:spillway_serving_load_ratio:avg), 0.01)
+
+      - alert: SpillwayFailingOpen
+        expr: max by (job) (spillway_names_giving_way{overruled="health"}) > 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: 'Names that are answered with unhealthy regions: {{ $value }}.'
+
+      - alert: SpillwayDrainOrDrillOverruled
+        expr: max by (job, overruled) (spillway_names_giving_way{overruled!="health"}) > 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: 'A {{ $labels.overruled }} is overruled: some clients have no other region.'
+
+      - alert: SpillwayFewHealthyRegions
+        expr: |
+          sum by (job) (job_region:spillway_region_healthy:majority)
+            <= count by (job) (job_region:spillway_region_healthy:majority) / 2
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: 'Half the regions or more are down. Still healthy: {{ $value }}.'
+
+      - alert: SpillwayRegionDown
+        expr: job_region:spillway_region_healthy:majority == 0
+        for: 2m
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $labels.region }} is down or ejected.'
+
+      - alert: SpillwayRegionFlapping
+        expr: |
+          max by (job, region) (changes(spillway_region_healthy[15m])) >= 4
+            or max by (job, region) (changes(spillway_health_check_up[15m])) >= 4
+        labels: { severity: warning }
+        annotations:
+          summary: 'The health of {{ $labels.region }} keeps changing.'
+
+      - alert: SpillwayLoadReportStale
+        expr: min by (job, region) (spillway_region_load_stale) == 1
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $labels.region }} has stopped reporting load.'
+
+      - alert: SpillwayRegionOverloaded
+        expr: |
+          job_region:spillway_serving_load_ratio:avg
+            > on (job) group_left () max by (job) (spillway_load_threshold{threshold="ceiling"})
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: '{{ $labels.region }} stays above the ceiling, at {{ printf "%.2f" $value }}.'
+
+      - alert: SpillwayShedding
+        expr: max by (job, region) (spillway_region_shed_ratio) > 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: 'The proxies of {{ $labels.region }} are told to refuse requests.'
+
+      - alert: SpillwayLossNotSurvivable
+        expr: avg by (job, region) (spillway_region_loss_survivable) <= 0.5
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: 'The other regions could not carry the loss of {{ $labels.region }}.'
+
+      # Clients go to their nearest region, so uneven load is normal until one of them is busy.
+      - alert: SpillwayUnevenLoad
+        expr: |
+          (
+            job:spillway_load:coefficient_of_variation > 0.5
+              or job:spillway_load:hottest_over_coldest > 3
+          )
+            and max by (job) (job_region:spillway_serving_load_ratio:avg)
+              > max by (job) (spillway_load_threshold{threshold="high"})
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: A region stays above the high watermark while others have room.
+
+  - name: spillway-fleet
+    rules:
+      - alert: SpillwayNoNodeAnswering
+        expr: |
+          count by (job) (up{job=~"spillway.*"}) unless on (job) spillway_ready == 1
+            or absent(up{job=~"spillway.*"})
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: No node is known to be answering DNS.
+
+      - alert: SpillwayNodeDown
+        expr: |
+          (up{job=~"spillway.*"} unless on (job, instance) spillway_ready == 1)
+            and on (job) spillway_ready == 1
+        for: 2m
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $labels.instance }} cannot be scraped, or is not answering DNS.'
+
+      # A probe serves no metrics. Only a node that reaches Redis can tell that it is silent.
+      - alert: SpillwayProbeSilent
+        expr: |
+          max by (job, node) (
+            spillway_node_info{role="probe"}
+              and on (job, instance) spillway_redis_state{state="connected"} == 1
+          ) == 0
+        for: 2m
+        labels: { severity: warning }
+        annotations:
+          summary: 'The probe {{ $labels.node }} has stopped voting.'
+
+      - alert: SpillwayNodesDisagree
+        expr: max by (job, about) (spillway_nodes_disagreeing) > 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: 'Members of the fleet disagree: {{ $labels.about }}.'
+
+      - alert: SpillwayVantageSetAside
+        expr: max by (job) (spillway_vantages_set_aside) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: A vantage sees every region down while others do not.
+
+      - alert: SpillwayRedisUnavailable
+        expr: sum by (job, state) (spillway_redis_state{state=~"unreachable|unauthorized"}) > 0
+        for: 2m
+        labels: { severity: warning }
+        annotations:
+          summary: 'Nodes that find Redis {{ $labels.state }}: {{ $value }}.'
+
+      - alert: SpillwayDecisionNotShared
+        expr: max by (job) (spillway_store_unshared) > 0
+        for: 2m
+        labels: { severity: warning }
+        annotations:
+          summary: A drain, drill or other decision has not reached Redis, so nodes may answer differently.
+
+      - alert: SpillwayReloadRefused
+        expr: sum by (job) (spillway_config_reload_failed) > 0
+        for: 1m
+        labels: { severity: warning }
+        annotations:
+          summary: 'Nodes that refused their files, and would not start with them: {{ $value }}.'
+
+      - alert: SpillwayMapRebuildFailed
+        expr: sum by (job) (spillway_map_rebuild_failed) > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: 'Nodes that cannot use new geo or latency data: {{ $value }}.'
+
+      - alert: SpillwayPlanFailing
+        expr: sum by (job) (increase(spillway_plan_failures_total[5m])) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: Planning failed, so answers may not follow health and load.
+
+      - alert: SpillwayWorkersDying
+        expr: |
+          increase(spillway_dns_worker_restarts_total[15m]) > 2
+            or (spillway_dns_workers == 0 and spillway_ready == 1)
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: 'The DNS workers of {{ $labels.instance }} keep dying.'
+
+      - alert: SpillwayDiskErrors
+        expr: increase(spillway_store_disk_errors_total[15m]) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $labels.instance }} has trouble with its state folder.'
