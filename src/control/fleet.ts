@@ -120,11 +120,11 @@ export function joinFleet(options: FleetOptions): Fleet {
     const peers = store.observations(MEMBERS).filter(({ own }) => !own);
     // By boot, so that a new heartbeat never vouches for the votes of the run before.
     const voters = new Map<string, Voter>();
-    for (const { boot, value, advancedMs = -Infinity } of peers) {
-      voters.set(boot, { vantage: value.vantage, ballots: [], ageMs: nowMs - advancedMs });
+    for (const { writer, boot, value, advancedMs = -Infinity } of peers) {
+      voters.set(writer + boot, { vantage: value.vantage, ballots: [], ageMs: nowMs - advancedMs });
     }
-    for (const { boot, key, value } of store.observations(VOTES)) {
-      const voter = voters.get(boot);
+    for (const { writer, boot, key, value } of store.observations(VOTES)) {
+      const voter = voters.get(writer + boot);
       if (voter && Number(key) < BALLOTS) voter.ballots[Number(key)] = value;
     }
     const ours = { vantage, ballots: [...ballots], ageMs: 0 };

@@ -32,8 +32,13 @@ export function entryId({ topic, owner, key }: EntryName): string {
 }
 
 export function parseEntryId(id: string): EntryName {
-  const [topic = '', owner = '', ...key] = id.split(' ');
-  return { topic, owner, key: key.join(' ') };
+  const first = id.indexOf(' ');
+  const second = id.indexOf(' ', first + 1);
+  return {
+    topic: id.slice(0, first),
+    owner: id.slice(first + 1, second),
+    key: id.slice(second + 1),
+  };
 }
 
 export function digestOf(text: string): string {

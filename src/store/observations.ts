@@ -5,6 +5,7 @@ import type { EntryListener, Label, Step } from './entry.ts';
 
 /** Past this, the time on one of our entries in Redis is wrong: its clock has stepped. */
 const MAX_STAMP_ERROR_MS = 2000;
+const TWIN_MS = 10_000;
 
 /** Only the value is kept. Its text is made again on the rare occasions when it is needed. */
 export type Entry = Observation<unknown> & Label;
@@ -18,7 +19,6 @@ export interface Identity {
 /** The observations that a node holds. Their absence from Redis removes none of them. */
 export class Observations {
   readonly #clock: Clock;
-  readonly #startedMs: number;
   readonly #onEntry: EntryListener;
   readonly #topics = new Map<
     string,
@@ -31,6 +31,7 @@ export class Observations {
   /** The handover topics that we have written, and so need no more. */
   readonly #outgrown = new Set<string>();
   #identity: Identity;
+  #suspect: { boot: string; sinceMs: number } | undefined;
   #sequence = 0;
 
   constructor(topics: Topic[], identity: Identity, clock: Clock, onEntry: EntryListener) {
@@ -39,7 +40,6 @@ export class Observations {
     }
     this.#identity = identity;
     this.#clock = clock;
-    this.#startedMs = clock.monotonicMs();
     this.#onEntry = onEntry;
   }
 
@@ -85,12 +85,7 @@ export class Observations {
   /** `there` is the entry's label in Redis. One that only advanced is taken without its body. */
   review(id: string, there: Label | undefined, live: boolean): Step {
     const held = this.get(id);
-    const foreign = live && held?.own && there && there.boot !== this.#identity.boot;
-    if (
-      foreign &&
-      there.boot !== held.boot &&
-      there.writtenMs > this.#startedMs + MAX_STAMP_ERROR_MS
-    ) {
+    if (live && held?.own && there && there.boot !== held.boot && this.#isTwin(there.boot)) {
       this.#partFromTwin();
       return undefined;
     }
@@ -111,10 +106,7 @@ export class Observations {
     const nowMs = this.#clock.monotonicMs();
     for (const { topic, entries } of this.#topics.values()) {
       for (const [id, entry] of entries) {
-        if (!hasLapsed(entry, nowMs)) continue;
-        entries.delete(id);
-        if (!topic.volatile) this.unsaved.add(id);
-        this.#onEntry(topic, id);
+        if (hasLapsed(entry, nowMs)) this.#drop(topic, id);
       }
     }
   }
@@ -145,17 +137,31 @@ export class Observations {
     this.#put(id, { ...label, writtenMs }, kept, advancedMs);
   }
 
+  /** Late writes of our last run turn up under our name too, but they soon stop. */
+  #isTwin(boot: string): boolean {
+    if (boot === this.#identity.boot) return false;
+    const nowMs = this.#clock.monotonicMs();
+    if (this.#suspect?.boot !== boot) this.#suspect = { boot, sinceMs: nowMs };
+    return nowMs - this.#suspect.sinceMs > TWIN_MS;
+  }
+
   /** Another process writes as us: it runs on a clone of our disk. We take a name of our own. */
   #partFromTwin(): void {
     const { writer, boot } = this.#identity;
     this.#identity = { writer: `${writer}-${boot}`, boot };
     for (const { topic, entries } of this.#topics.values()) {
       for (const [id, entry] of [...entries].filter(([, { own }]) => own)) {
-        entries.delete(id);
+        this.#drop(topic, id);
         const name = { topic: topic.name, owner: this.#identity.writer, key: entry.key };
         this.#put(entryId(name), entry, entry.value, entry.advancedMs);
       }
     }
+  }
+
+  #drop(topic: ObservationTopic<unknown>, id: string): void {
+    this.#topics.get(topic.name)!.entries.delete(id);
+    if (!topic.volatile) this.unsaved.add(id);
+    this.#onEntry(topic, id);
   }
 
   #put(id: string, label: Label, value: unknown, advancedMs: number | undefined): void {
@@ -169,7 +175,21 @@ export class Observations {
     }
     const [node = ''] = writer.split('/');
     const own = writer === this.#identity.writer;
-    entries.set(id, { ...label, lifeMs: topic.lifeMs, node, writer, own, key, value, advancedMs });
+    const { writtenMs, boot, sequence, bytes, digest } = label;
+    entries.set(id, {
+      node,
+      writer,
+      own,
+      key,
+      value,
+      advancedMs,
+      writtenMs,
+      lifeMs: topic.lifeMs,
+      boot,
+      sequence,
+      bytes,
+      digest,
+    });
     this.#onEntry(topic, id);
   }
 }

@@ -144,12 +144,16 @@ it('works with two nodes of the same id, and flags them', async () => {
 });
 
 it('does so too when one runs on a clone of the other’s disk', async () => {
-  const first = await member('clone', 'host', { vantage: 'x' });
+  // It takes ten seconds to tell a twin from late messages, so this node's clock runs fast.
+  const clock = movableClock();
+  const first = await member('clone', 'host', { vantage: 'x', clock });
   const { directory } = first.store;
   // Taking the lock away puts two nodes at one path with one identity, as on cloned machines.
   for (const name of readdirSync(directory))
     if (name.startsWith('lock')) rmSync(join(directory, name));
-  await expectNamesakes([first, await member('clone', 'host', { vantage: 'y', directory })]);
+  const second = await member('clone', 'host', { vantage: 'y', directory });
+  await eventually(() => (clock.advance(500), first.nodes().length > 1));
+  await expectNamesakes([first, second]);
 });
 
 it('offers a live peer’s capacity state, or else our own from before the restart', async () => {
