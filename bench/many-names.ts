@@ -78,6 +78,8 @@ await runBenchmark(async () => {
     })),
   );
 
+  // Its checks go to the same backends, and would start the clock early.
+  await one.node.stop();
   const delays: number[] = [];
   while (delays.length < HEALTH_CHANGES) delays.push(await timeHealthChange(many.node, backends));
   printTable('From a failed check to a changed answer, with many names', [

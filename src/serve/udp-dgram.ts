@@ -8,7 +8,15 @@ import { DATAGRAM_BYTES, SOCKET_BUFFER_BYTES } from './transport.ts';
 /** Replies that wait for room in the kernel's buffer. Past this they would only arrive too late. */
 const MAX_QUEUED_REPLIES = 256;
 
-let reply = new Uint8Array(DATAGRAM_BYTES);
+/**
+ * Only a callback learns of a failed send, and it costs a seventh of the top rate. So only this many
+ * sends have one, counted afresh each second and after each failure.
+ */
+const WATCHED_SENDS = 1000;
+
+let reply = Buffer.alloc(DATAGRAM_BYTES);
+/** Views of `reply` by length, which `send` would otherwise make anew each time. */
+let replyViews: Buffer[] = [];
 
 export async function listenDgram(dispatcher: Dispatcher, endpoint: Endpoint): Promise<Socket> {
   const { responder, counts } = dispatcher;
@@ -20,23 +28,34 @@ export async function listenDgram(dispatcher: Dispatcher, endpoint: Endpoint): P
     // The default looks each address up on a later tick, by when `reply` would hold another reply.
     lookup: (address, _options, found) => found(null, address, family),
   });
-  const onSent = (error: Error | null): void => {
-    if (error) counts.sendErrors++;
-  };
+  let queued = false;
+  let second = 0;
+  let sends = 0;
+
+  function onSent(error: Error | null): void {
+    if (!error) return;
+    counts.sendErrors++;
+    sends = 0;
+  }
+
+  function send(length: number, port: number, address: string): void {
+    if (second !== responder.wallSeconds) [second, sends] = [responder.wallSeconds, 0];
+    const view = (replyViews[length] ??= reply.subarray(0, length));
+    socket.send(view, port, address, sends++ < WATCHED_SENDS ? onSent : undefined);
+    queued = socket.getSendQueueCount() > 0;
+    // A queued send keeps its buffer.
+    if (queued) [reply, replyViews] = [Buffer.alloc(DATAGRAM_BYTES), []];
+  }
 
   socket.on('message', (query: Buffer, { address, port }: RemoteInfo) => {
     dispatcher.beginTurn(false);
     responder.sourceBytes = readSource(address, responder.source);
     const length = dispatcher.answerDatagram(query, 0, query.length, reply, 0);
     if (length === 0) return;
-    // `send` throws on port 0, which anyone can forge.
-    if (port === 0 || socket.getSendQueueCount() >= MAX_QUEUED_REPLIES) {
+    // A socket throws on a send to port 0, which anyone can forge.
+    if (port === 0 || (queued && socket.getSendQueueCount() >= MAX_QUEUED_REPLIES))
       counts.sendErrors++;
-      return;
-    }
-    socket.send(reply, 0, length, port, address, onSent);
-    // A queued send keeps its buffer.
-    if (socket.getSendQueueCount() > 0) reply = new Uint8Array(DATAGRAM_BYTES);
+    else send(length, port, address);
   });
 
   const listening = once(socket, 'listening');
