@@ -1,14 +1,14 @@
 import {
-  isAlias,
-  isMap,
-  isNode,
-  isScalar,
-  isSeq,
-  LineCounter,
-  parseDocument,
-  type Node,
-} from 'yaml';
+  CORE_SCHEMA,
+  EVENT_ID,
+  getScalarValue,
+  parseEvents,
+  SCALAR_STYLE,
+  YAMLException,
+  type Event,
+} from 'js-yaml';
 import { ProblemsError, type Problem } from '../model/problem.ts';
+import { showKey } from './wording.ts';
 
 export type Path = readonly PropertyKey[];
 export type Place = Omit<Problem, 'message'>;
@@ -24,94 +24,207 @@ export interface YamlDocument {
 
 const MAX_VALUES = 20_000_000;
 const MAX_DEPTH = 64;
+const MERGE_KEY = '<<';
+const ROOT = 1;
+const { ALIAS, MAPPING, POP, SCALAR, SEQUENCE } = EVENT_ID;
 
-export function readDocument(text: string, file: string): YamlDocument {
-  const lineCounter = new LineCounter();
-  const { contents, errors } = parseDocument(text, {
-    lineCounter,
-    prettyErrors: false,
-    uniqueKeys: false,
-    version: '1.2',
-    schema: 'core',
-  });
-  const placeAt = (offset = 0): Place => {
-    const { line, col } = lineCounter.linePos(offset);
-    return { file, line: Math.max(1, line), column: Math.max(1, col) };
-  };
-  const problems: Problem[] = errors.map(({ pos, message }) => ({
-    ...placeAt(pos[0]),
-    message: message.split(': ')[0]!,
-  }));
-  const refuse = (node: Node, message: string): never => {
-    throw new ProblemsError([...problems, { ...placeAt(node.range?.[0]), message }]);
-  };
-  if (problems.length > 0) throw new ProblemsError(problems);
+/** A parsed file. A node is the position of the event that starts it. */
+interface Tree {
+  text: string;
+  events: Event[];
+  /** By node: the position of the event after its last. */
+  ends: Int32Array;
+  /** The node that each alias stands for. */
+  targets: Map<number, number>;
+  placeAt(offset: number): Place;
+}
 
-  const anchors = new Map<string, { node: Node; value: unknown; size: number }>();
-  const targets = new Map<Node, Node>();
-  let values = 0;
-  function convert(node: unknown, depth: number): unknown {
-    if (!isNode(node)) return null;
-    if (depth > MAX_DEPTH) refuse(node, `values may nest at most ${MAX_DEPTH} deep`);
-    if (node.tag) refuse(node, 'tags are not read; text that starts with ! needs quotation marks');
-    if (isAlias(node)) {
-      const anchor =
-        anchors.get(node.source) ??
-        refuse(
-          node,
-          'this alias has no anchor before it; text that starts with * needs quotation marks',
-        );
-      if ((values += anchor.size) > MAX_VALUES)
-        refuse(node, `aliases may expand to at most ${MAX_VALUES} values`);
-      targets.set(node, anchor.node);
-      return anchor.value;
+function placeFinder(text: string, file: string): Tree['placeAt'] {
+  let starts: number[] | undefined;
+  return (offset) => {
+    starts ??= [0, ...Array.from(text.matchAll(/\r\n?|\n/g), (end) => end.index + end[0].length)];
+    let [low, high] = [0, starts.length];
+    while (high - low > 1) {
+      const middle = (low + high) >> 1;
+      if (starts[middle]! <= offset) low = middle;
+      else high = middle;
     }
-    const before = values++;
+    return { file, line: low + 1, column: Math.max(0, offset - starts[low]!) + 1 };
+  };
+}
+
+/** Negative for an empty value, which takes no room in the file. */
+function offsetOf({ events }: Tree, node: number): number {
+  const event = events[node];
+  if (event?.type === MAPPING || event?.type === SEQUENCE) return event.start;
+  if (event?.type === ALIAS) return event.anchorStart - 1;
+  if (event?.type !== SCALAR) return -1;
+  const quoted =
+    event.style === SCALAR_STYLE.SINGLE_QUOTED || event.style === SCALAR_STYLE.DOUBLE_QUOTED;
+  return event.valueStart - (quoted ? 1 : 0);
+}
+
+function textOf({ text, events }: Tree, node: number): string | undefined {
+  const event = events[node];
+  return event?.type === SCALAR ? getScalarValue(text, event) : undefined;
+}
+
+function parse(text: string, file: string): Tree {
+  const placeAt = placeFinder(text, file);
+  try {
+    const events = parseEvents(text, { maxDepth: MAX_DEPTH });
+    return { text, events, ends: new Int32Array(events.length), targets: new Map(), placeAt };
+  } catch (error) {
+    if (!(error instanceof YAMLException)) throw error;
+    const pasted = /:\u00a0|^[ -]*\u00a0/m.exec(text);
+    // The parser quotes the file after a colon, and there may be a secret in it.
+    const cause = pasted ? 'it has a no-break space here' : error.reason.split(/: | "/)[0];
+    const offset = pasted ? pasted.index + pasted[0].length - 1 : (error.mark?.position ?? 0);
+    throw new ProblemsError([{ ...placeAt(offset), message: `this is not valid YAML: ${cause}` }]);
+  }
+}
+
+const isBlock = (value: unknown): value is object =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+function toData(tree: Tree): unknown {
+  const { text, events, ends, targets } = tree;
+  const anchors = new Map<string, { node: number; value: unknown; size: number }>();
+  let [at, values] = [ROOT, 0];
+  function refuse(offset: number, message: string): never {
+    throw new ProblemsError([{ ...tree.placeAt(offset), message }]);
+  }
+
+  function readAlias(node: number, name: string): unknown {
+    const offset = offsetOf(tree, node);
+    const anchor =
+      anchors.get(name) ??
+      refuse(
+        offset,
+        'this alias has no anchor before it; text that starts with * needs quotation marks',
+      );
+    if ((values += anchor.size) > MAX_VALUES)
+      refuse(offset, `aliases may expand to at most ${MAX_VALUES} values`);
+    targets.set(node, anchor.node);
+    return anchor.value;
+  }
+
+  function readMapping(): object {
+    const own = new Map<string, unknown>();
+    let merged: unknown[] = [];
+    while (events[at]!.type !== POP) {
+      const offset = offsetOf(tree, at);
+      const key = textOf(tree, at++)?.toLowerCase() ?? refuse(offset, 'a key must be plain text');
+      if (own.has(key)) refuse(offset, `the key "${showKey(key)}" is given twice`);
+      own.set(key, readNode());
+      if (key !== MERGE_KEY) continue;
+      merged = [own.get(key)].flat();
+      if (!merged.every(isBlock)) refuse(offset, '<< takes a block of keys, or a list of them');
+    }
+    if (!own.delete(MERGE_KEY)) return Object.fromEntries(own);
+    const inherited = merged.filter(isBlock).flatMap((block) => Object.entries(block));
+    // The first block wins over later ones, and the mapping's own keys win over all.
+    return Object.fromEntries<unknown>([...inherited.reverse(), ...own]);
+  }
+
+  function readSequence(): unknown[] {
+    const items: unknown[] = [];
+    while (events[at]!.type !== POP) items.push(readNode());
+    return items;
+  }
+
+  function readNode(): unknown {
+    const [node, before] = [at++, values++];
+    const event = events[node];
+    if (!event || !('anchorStart' in event)) return null;
+    const anchor = event.anchorStart < 0 ? '' : text.slice(event.anchorStart, event.anchorEnd);
+    ends[node] = at;
+    if (event.type === ALIAS) return readAlias(node, anchor);
+    if (event.tagStart >= 0) {
+      refuse(event.tagStart, 'tags are not read; text that starts with ! needs quotation marks');
+    }
     let value: unknown;
-    if (isScalar(node)) value = node.value;
-    else if (isSeq(node)) value = node.items.map((item) => convert(item, depth + 1));
-    else {
-      const own = new Map<string, unknown>();
-      for (const pair of node.items) {
-        if (!isScalar(pair.key)) return refuse(node, 'a key must be plain text');
-        const key = (pair.key.source ?? '').toLowerCase();
-        if (own.has(key)) refuse(pair.key, `the key "${key}" is given twice`);
-        own.set(key, convert(pair.value, depth + 1));
-      }
-      const merged = [own.get('<<') ?? []].flat().reverse() as object[];
-      own.delete('<<');
-      value = Object.fromEntries([...merged.flatMap((map) => Object.entries(map)), ...own]);
+    if (event.type === SCALAR) {
+      const written = getScalarValue(text, event);
+      // Long text counts for more, since an alias repeats all of it.
+      values += written.length >> 6;
+      const plain = event.style === SCALAR_STYLE.PLAIN;
+      value = plain ? CORE_SCHEMA.resolveImplicitScalarTag(written).value : written;
+    } else {
+      value = event.type === MAPPING ? readMapping() : readSequence();
+      ends[node] = ++at;
     }
-    if (node.anchor) anchors.set(node.anchor, { node, value, size: values - before });
+    if (anchor !== '') anchors.set(anchor, { node, value, size: values - before });
     return value;
   }
-  const data = convert(contents, 0);
 
-  function find(path: Path): { key?: Node; value?: Node } {
-    let found: { key?: Node; value?: Node } = { value: contents ?? undefined };
-    for (const step of path) {
-      const node = found.value && (targets.get(found.value) ?? found.value);
-      const pair = isMap(node)
-        ? node.items.find(({ key }) => isScalar(key) && key.source?.toLowerCase() === step)
-        : undefined;
-      const item = isSeq(node) ? node.items[step as number] : undefined;
-      if (pair) found = { key: pair.key as Node, value: pair.value as Node };
-      else if (isNode(item)) found = { value: item };
-      else if (isScalar(node) && step === 0) continue;
-      else return { value: found.key ?? found.value };
+  const data = readNode();
+  const second = events.findIndex((_, node) => node >= at && offsetOf(tree, node) >= 0);
+  if (second >= 0)
+    refuse(offsetOf(tree, second), 'the file must hold one document: remove the "---"');
+  return data;
+}
+
+interface Found {
+  key?: number;
+  value: number;
+}
+
+/** Finds nodes by path, through aliases and merges. */
+function nodeFinder(tree: Tree): (path: Path) => Found & { exact: boolean } {
+  const { events, ends, targets } = tree;
+  const known = new Map<number, Map<PropertyKey, Found>>();
+
+  function childrenOf(written: number): Map<PropertyKey, Found> {
+    const node = targets.get(written) ?? written;
+    const type = events[node]?.type;
+    if (known.has(node)) return known.get(node)!;
+    const children = new Map<PropertyKey, Found>();
+    for (let at = node + 1; at < ends[node]! - 1; at = ends[at]!) {
+      if (type === SEQUENCE) children.set(children.size, { value: at });
+      else children.set(textOf(tree, at)!.toLowerCase(), { key: at, value: ++at });
     }
-    return found;
+    const merge = children.get(MERGE_KEY)?.value;
+    if (merge !== undefined) {
+      const isList = events[targets.get(merge) ?? merge]!.type === SEQUENCE;
+      for (const { value } of isList ? childrenOf(merge).values() : [{ value: merge }]) {
+        for (const [key, found] of childrenOf(value))
+          if (!children.has(key)) children.set(key, found);
+      }
+    }
+    // One value may stand for a list of one.
+    if (type === SCALAR) children.set(0, { value: node });
+    known.set(node, children);
+    return children;
   }
+
+  return (path) => {
+    let found: Found = { value: ROOT };
+    for (const step of path) {
+      const child = childrenOf(found.value).get(step);
+      if (!child) return { value: found.key ?? found.value, exact: false };
+      found = child;
+    }
+    return { ...found, exact: true };
+  };
+}
+
+/** Throws a `ProblemsError` if the text is not YAML. */
+export function readDocument(text: string, file: string): YamlDocument {
+  const tree = parse(text, file);
+  const data = toData(tree);
+  const find = nodeFinder(tree);
   return {
     data,
     locate(path, part = 'value') {
       const found = find(path);
-      return placeAt((found[part] ?? found.value ?? found.key)?.range?.[0]);
+      let node = found[part] ?? found.value;
+      while (node > ROOT && offsetOf(tree, node) < 0) node--;
+      return tree.placeAt(offsetOf(tree, node));
     },
     spelling(path) {
-      const { value } = find(path);
-      const node = value && (targets.get(value) ?? value);
-      return isScalar(node) ? node.source : undefined;
+      const { value, exact } = find(path);
+      return exact ? textOf(tree, tree.targets.get(value) ?? value) : undefined;
     },
   };
 }

@@ -141,6 +141,11 @@ describe('mistakes', () => {
     ['geoip: { database: absent.mmdb }', 'no such file'],
     ['latency: { table: . }', 'not a regular file'],
     ['dns_records: www.example.com', 'this item of dns_records must be a block'],
+    [
+      'dns:\u00a0{}\nslow_start: 1',
+      'spillway.yaml:3:5: this is not valid YAML: it has a no-break space',
+    ],
+    ['slow_start: 1\n---\nslow_start: 2', 'must hold one document'],
     ['slow_start:', 'slow_start has no value'],
     ['  - { name: Example.com., file: example.com.zone }', 'listed twice'],
     ['  - { name: example.org, file: absent }', 'spillway.yaml:3:32: cannot read'],
