@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { parseDocument } from 'yaml';
+import { dump, load } from 'js-yaml';
 import type { Strategy } from '../model/config.ts';
 import { readText, replaceFile } from '../system/files.ts';
 import { packagePath } from '../system/package.ts';
@@ -21,29 +21,37 @@ export interface Example {
   sites: Site[];
 }
 
-interface ExampleName {
-  name: string;
-  ttl: number;
-  records: { value: string; region: string; weight: number }[];
+interface ExampleDocument {
+  zones: [{ file: string }];
+  dns_records: [
+    {
+      name: string;
+      ttl: number;
+      records: {
+        value: string;
+        region: string;
+        weight: number;
+        health_check: { endpoint: string };
+      }[];
+    },
+  ];
+  capacity_aware_reweight: { strategy: Strategy };
 }
 
 /** Starts a stand-in for each region, and writes a copy of the shipped example that checks them. */
 export async function prepareExample(directory: string, strategy: Strategy): Promise<Example> {
-  const document = parseDocument(readText(packagePath('zones/spillway.yaml')));
-  const { name, ttl, records } = (document.toJS() as { dns_records: [ExampleName] }).dns_records[0];
+  const document = load(readText(packagePath('zones/spillway.yaml'))) as ExampleDocument;
+  const { name, ttl, records } = document.dns_records[0];
   const sites: Site[] = [];
   for (const [index, { city, subnet, demandRatio }] of CLIENTS.entries()) {
-    const { value, region, weight } = records[index]!;
+    const { value, region, weight, health_check: check } = records[index]!;
     const standIn = await startStandIn(region, demandRatio);
-    document.setIn(
-      ['dns_records', 0, 'records', index, 'health_check', 'endpoint'],
-      `${standIn.url}/healthz`,
-    );
+    check.endpoint = `${standIn.url}/healthz`;
     sites.push({ city, subnet, address: value, capacity: weight * CAPACITY_PER_WEIGHT, standIn });
   }
-  document.setIn(['zones', 0, 'file'], packagePath('zones/example.com.zone'));
-  document.setIn(['capacity_aware_reweight', 'strategy'], strategy);
+  document.zones[0].file = packagePath('zones/example.com.zone');
+  document.capacity_aware_reweight.strategy = strategy;
   const file = join(directory, 'spillway.yaml');
-  await replaceFile(file, document.toString());
+  await replaceFile(file, dump(document));
   return { file, name, ttlMs: ttl * 1000, sites };
 }

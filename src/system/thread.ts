@@ -1,6 +1,8 @@
 import { parentPort, Worker, workerData } from 'node:worker_threads';
 import { ProblemsError, type Problem } from '../model/problem.ts';
 
+const LARGE_BYTES = 2 ** 20;
+
 type Outcome<Result> = { result: Result } | { problems: Problem[] };
 
 /**
@@ -18,11 +20,21 @@ export function runInThread<Result>(module: URL, input: unknown): Promise<Result
   });
 }
 
+/** Tables are moved to the caller, since a copy would double their memory for a moment. */
+function largeBuffersIn(value: unknown): ArrayBuffer[] {
+  if (ArrayBuffer.isView(value)) {
+    return value.byteLength >= LARGE_BYTES ? [value.buffer as ArrayBuffer] : [];
+  }
+  const isRecord = typeof value === 'object' && value !== null && !Array.isArray(value);
+  return isRecord ? Object.values(value).flatMap(largeBuffersIn) : [];
+}
+
 export async function threadJob<Input, Result>(
   job: (input: Input) => Result | Promise<Result>,
 ): Promise<void> {
   try {
-    parentPort?.postMessage({ result: await job(workerData as Input) });
+    const result = await job(workerData as Input);
+    parentPort?.postMessage({ result }, [...new Set(largeBuffersIn(result))]);
   } catch (error) {
     if (!(error instanceof ProblemsError)) throw error;
     parentPort?.postMessage({ problems: error.problems });
