@@ -41,6 +41,12 @@ export default {
       to: { path: '^src/(serve|probe|store|api|geo|config)/', dependencyTypesNot: ['type-only'] },
     },
     {
+      name: 'the-console-bundles-no-server-code',
+      severity: 'error',
+      from: { path: '^src/console/' },
+      to: { path: '^src/', pathNot: '^src/(console|model)/', dependencyTypesNot: ['type-only'] },
+    },
+    {
       name: 'no-development-packages-at-run-time',
       severity: 'error',
       from: { path: '^src/', pathNot: '^src/console/' },

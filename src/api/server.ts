@@ -11,6 +11,7 @@ import { createGuard } from './auth.ts';
 import type { Api, Node } from './context.ts';
 import { handleError, sendProblem } from './problem.ts';
 import { acmeRoutes } from './routes/acme.ts';
+import { consoleRoutes } from './routes/console.ts';
 import { drillRoutes } from './routes/drills.ts';
 import { eventRoutes } from './routes/events.ts';
 import { feedRoutes } from './routes/feed.ts';
@@ -83,6 +84,7 @@ export async function createApi(
   });
   const guard = createGuard(node);
   publicRoutes(api, node);
+  consoleRoutes(api);
   xdsRoutes(api, node, guard);
   await api.register((guarded: Api, _options, done) => {
     guarded.decorateRequest('token');

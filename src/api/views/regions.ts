@@ -1,9 +1,14 @@
 import { z } from 'zod';
+import { namesGivingWay } from '../../control/changes.ts';
 import { drainProgress, DRAINS, DRILLS, isRunning } from '../../control/intents.ts';
 import { survivableLosses } from '../../control/safety.ts';
 import { checksOfRegion, type Situation } from '../../control/situation.ts';
 import type { Node } from '../context.ts';
 import { isoTime, rounded, roundedOrNull, sharedField } from '../fields.ts';
+
+const NAMES_SHOWN = 10;
+
+const overruledSchema = z.enum(['health', 'drain', 'drill']);
 
 export const drainSchema = z.object({
   progress: z.number().describe('From 0 to 1'),
@@ -58,6 +63,9 @@ export const regionSchema = z.object({
 
 export const regionsSchema = z.object({
   regions: z.array(regionSchema),
+  giving_way: z
+    .array(z.object({ overruled: overruledSchema, names: z.array(z.string()), total: z.number() }))
+    .describe('What is overruled because some clients have no region left, and the first names'),
   capacity: z.object({
     enabled: z.boolean(),
     strategy: z.enum(['balance', 'halve']),
@@ -139,8 +147,14 @@ export function regionsView(node: Node): RegionsView {
       reasons,
     };
   });
+  const givingWay = overruledSchema.options.flatMap((overruled) => {
+    const names = namesGivingWay(situation, overruled);
+    const total = names.length;
+    return total > 0 ? [{ overruled, names: names.slice(0, NAMES_SHOWN), total }] : [];
+  });
   return {
     regions,
+    giving_way: givingWay,
     capacity: {
       enabled,
       strategy,

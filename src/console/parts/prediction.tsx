@@ -1,0 +1,85 @@
+import type { VNode } from 'preact';
+import type { PredictionView } from '../../api/views/prediction.ts';
+import { useLive } from '../data/live.ts';
+import { listed, percent } from '../format.ts';
+import { Meter } from './common.tsx';
+import { Notice } from './status.tsx';
+
+const REGIONS_SHOWN = 6;
+
+interface PredictionProps {
+  prediction: PredictionView;
+  without: string[];
+}
+
+function Outcome({
+  prediction: { stranded, overloaded, regions },
+  without,
+}: PredictionProps): VNode {
+  const ceiling = percent(useLive().capacity.ceiling);
+  if (stranded.length > 0) {
+    return (
+      <Notice tone="bad">
+        <strong>Not survivable.</strong> Some clients of {listed(stranded)} would have no allowed
+        region. This cannot be forced.
+      </Notice>
+    );
+  }
+  if (overloaded.length > 0) {
+    return (
+      <Notice tone="bad">
+        <strong>Not survivable.</strong> {listed(overloaded)} would pass the ceiling of {ceiling}.
+      </Notice>
+    );
+  }
+  // Without a figure for the lost load, or for a receiver, "nothing overloads" would be a guess.
+  const unknown = regions
+    .filter(
+      ({ name, load, predicted_load }) => (without.includes(name) ? load : predicted_load) === null,
+    )
+    .map(({ name }) => name);
+  return unknown.length > 0 ? (
+    <Notice tone="warn">
+      <strong>Every client keeps a region.</strong> Load cannot be fully predicted: there is no
+      figure for {listed(unknown)}.
+    </Notice>
+  ) : (
+    <Notice tone="good">
+      <strong>Survivable.</strong> No region would be pushed past the ceiling of {ceiling}.
+    </Notice>
+  );
+}
+
+export function Prediction({ prediction, without }: PredictionProps): VNode {
+  const { ceiling } = useLive().capacity;
+  const { regions, overloaded } = prediction;
+  const rank = ({ name, load, predicted_load }: PredictionView['regions'][number]): number =>
+    overloaded.includes(name) ? Number.MAX_VALUE : Math.abs((predicted_load ?? 0) - (load ?? 0));
+  const mostMoved = regions
+    .toSorted((first, second) => rank(second) - rank(first))
+    .slice(0, Math.max(REGIONS_SHOWN, overloaded.length + without.length));
+  const hidden = regions.length - mostMoved.length;
+  return (
+    <>
+      <Outcome prediction={prediction} without={without} />
+      <ul class="shares wide" aria-label="Load now and predicted">
+        {regions
+          .filter((region) => mostMoved.includes(region))
+          .map(({ name, load, predicted_load }) => (
+            <li key={name}>
+              <span>{name}</span>
+              <Meter value={predicted_load ?? 0} limit={ceiling} />
+              <span>
+                <span class="muted">{percent(load)} → </span>
+                <strong>{percent(predicted_load)}</strong>
+              </span>
+            </li>
+          ))}
+      </ul>
+      <p class="muted">
+        Load now, and once caches have followed. The tick is the ceiling.
+        {hidden > 0 && ` The other ${hidden} would change less.`}
+      </p>
+    </>
+  );
+}

@@ -1,0 +1,92 @@
+import type { VNode } from 'preact';
+import type { RegionView } from '../../api/views/regions.ts';
+import { useLive } from '../data/live.ts';
+import { figure, percent } from '../format.ts';
+import { regionLink } from '../route.ts';
+import { Meter } from './common.tsx';
+import { Status } from './status.tsx';
+
+export function RegionLink({ name }: { name: string }): VNode {
+  return <a href={regionLink(name)}>{name}</a>;
+}
+
+export function loadText({ load }: RegionView): string {
+  if (!load) return 'No reports';
+  return load.stale ? `${percent(load.ratio)} (stale)` : percent(load.ratio);
+}
+
+export function weightText(of: Pick<RegionView, 'weight' | 'effective_weight'>): string {
+  return of.weight === 0 ? 'Standby' : `${figure(of.effective_weight)} of ${figure(of.weight)}`;
+}
+
+export function hasFreshLoad({ load }: Pick<RegionView, 'load'>): boolean {
+  return load?.stale === false;
+}
+
+export function Survivable(region: Pick<RegionView, 'survivable' | 'load'>): VNode {
+  if (!region.survivable) return <Status tone="warn">Not survivable</Status>;
+  // Every client would keep a region, but nothing says whether that region could take them.
+  if (!hasFreshLoad(region)) return <span class="muted">Load unknown</span>;
+  return <Status tone="good">Survivable</Status>;
+}
+
+export function Votes({ votes, checks }: Pick<RegionView, 'votes' | 'checks'>): VNode {
+  if (votes.length === 0) {
+    return <span class="muted">{checks.total === 0 ? 'No health checks' : 'No votes yet'}</span>;
+  }
+  return (
+    <span class="inline-list">
+      {votes.map(({ vantage, up, down }) => (
+        <Status key={vantage} tone={down > 0 ? 'bad' : up > 0 ? 'good' : 'planned'}>
+          {vantage}:{' '}
+          {down > 0 ? (up > 0 ? `${down} of ${down + up} down` : 'down') : up ? 'up' : 'abstains'}
+        </Status>
+      ))}
+    </span>
+  );
+}
+
+/** Where the clients whose home this is are sent. */
+export function Shares({ name, spill }: Pick<RegionView, 'name' | 'spill'>): VNode {
+  const kept = 1 - spill.reduce((sum, { share }) => sum + share, 0);
+  const shares = [...(kept > 0.001 ? [{ region: name, share: kept }] : []), ...spill];
+  return (
+    <ul class="shares">
+      {shares.map(({ region, share }) => (
+        <li key={region}>
+          <span>
+            {region === name ? 'Stay in' : '→'} <RegionLink name={region} />
+          </span>
+          <Meter value={share} />
+          <strong>{percent(share)}</strong>
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+export function DrainButtons({ name, drain }: Pick<RegionView, 'name' | 'drain'>): VNode | null {
+  const { admin, open } = useLive();
+  if (!admin) return null;
+  const button = (kind: 'drain' | 'undrain', label: string): VNode => (
+    <button aria-label={`${label} ${name}`} onClick={() => open({ kind, regions: [name] })}>
+      {label}…
+    </button>
+  );
+  return (
+    <>
+      {(!drain || drain.progress < 1) && button('drain', 'Drain')}
+      {drain && button('undrain', 'Undrain')}
+    </>
+  );
+}
+
+export function RehearseButtons({ regions }: { regions: string[] }): VNode {
+  const { admin, open } = useLive();
+  return (
+    <>
+      <button onClick={() => open({ kind: 'what-if', regions })}>What if…</button>
+      {admin && <button onClick={() => open({ kind: 'drill', regions })}>Run a drill…</button>}
+    </>
+  );
+}

@@ -1,0 +1,147 @@
+import type { VNode } from 'preact';
+import { useEffect, useRef, useState } from 'preact/hooks';
+import { formatDuration } from '../model/time.ts';
+import { allConcerns } from './concerns.ts';
+import { useEvents } from './data/events.ts';
+import { LiveContext, takeSnapshot, type Snapshot, type Task } from './data/live.ts';
+import { usePoll } from './data/poll.ts';
+import type { Session } from './data/session.ts';
+import { moment } from './format.ts';
+import { Brand, Pending } from './parts/common.tsx';
+import { Icon, Status } from './parts/status.tsx';
+import { useRoute, type Route } from './route.ts';
+import { DrillReport } from './views/drill-report.tsx';
+import { Drills } from './views/drills.tsx';
+import { Events } from './views/events.tsx';
+import { Explain } from './views/explain.tsx';
+import { Names } from './views/names.tsx';
+import { Nodes } from './views/nodes.tsx';
+import { Overview } from './views/overview.tsx';
+import { Region } from './views/region.tsx';
+import { TaskDialog } from './views/task-dialog.tsx';
+
+const STALE_MS = 8000;
+
+const TABS = Object.entries({
+  '': 'Overview',
+  names: 'Names',
+  explain: 'Explain',
+  drills: 'Drills',
+  nodes: 'Nodes',
+  events: 'Events',
+});
+
+function View({ view, item, query }: Route): VNode {
+  if (view === 'regions' && item) return <Region key={item} name={item} />;
+  if (view === 'names') return <Names />;
+  if (view === 'explain') return <Explain query={query} />;
+  if (view === 'drills') return item ? <DrillReport key={item} id={item} /> : <Drills />;
+  if (view === 'nodes') return <Nodes />;
+  if (view === 'events') return <Events />;
+  return <Overview />;
+}
+
+/** Counts by itself, so that a node that hangs is noticed as soon as one that refuses. */
+function useOverdue(takenMs: number | undefined): boolean {
+  const [overdue, setOverdue] = useState<number>();
+  useEffect(() => {
+    const timer = setTimeout(() => setOverdue(takenMs), STALE_MS);
+    return () => clearTimeout(timer);
+  }, [takenMs]);
+  return takenMs !== undefined && (overdue === takenMs || Date.now() - takenMs > STALE_MS);
+}
+
+function StaleBanner({ takenMs, cause }: { takenMs: number; cause: string }): VNode {
+  const [nowMs, setNowMs] = useState(Date.now());
+  useEffect(() => {
+    const timer = setInterval(() => setNowMs(Date.now()), 1000);
+    return () => clearInterval(timer);
+  }, []);
+  return (
+    <div class="stale-banner">
+      <Icon tone="warn" />
+      <span role="alert">
+        <strong>This data is stale.</strong> {cause} What you see is from {moment(takenMs)}.
+      </span>
+      <span class="age">{formatDuration(Math.ceil((nowMs - takenMs) / 1000) * 1000)} old</span>
+    </div>
+  );
+}
+
+interface ShellProps {
+  session: Session;
+  logOut: (problem?: string) => void;
+}
+
+export function Shell({ session: { secret, token, request }, logOut }: ShellProps): VNode {
+  const route = useRoute();
+  const { data, error, refresh } = usePoll<Snapshot>('', (last) => takeSnapshot(request, last));
+  const events = useEvents(secret);
+  const [task, open] = useState<Task>();
+  const main = useRef<HTMLElement>(null);
+  const stale = useOverdue(data?.takenMs) || error !== undefined;
+  const summary = stale ? 'Stale data' : data && allConcerns(data, data.fleet)[0]?.title;
+  const place = `${route.view}/${route.item}`;
+  const lastPlace = useRef(place);
+  const tab = route.view === 'regions' ? '' : route.view;
+
+  useEffect(() => {
+    if (error?.status === 401) logOut('The token no longer works.');
+  }, [error]);
+  useEffect(() => {
+    document.title = summary && !document.hidden ? `Spillway: ${summary}` : 'Spillway';
+    return () => void (document.title = 'Spillway');
+  }, [summary, document.hidden]);
+  // As after a real page load, the keyboard goes on from the top of the new view.
+  useEffect(() => {
+    if (lastPlace.current === place) return;
+    lastPlace.current = place;
+    main.current?.focus({ preventScroll: true });
+    scrollTo(0, 0);
+  }, [place]);
+
+  const admin = token.role === 'admin';
+  return (
+    <>
+      <button class="skip" onClick={() => main.current?.focus()}>
+        Skip to content
+      </button>
+      <header class="top">
+        <Brand />
+        <nav aria-label="Views">
+          {TABS.map(([view, label]) => (
+            <a key={view} href={`#/${view}`} aria-current={view === tab ? 'page' : undefined}>
+              {label}
+            </a>
+          ))}
+        </nav>
+        <div class="account">
+          {data && <Status tone={stale ? 'warn' : 'good'}>{stale ? 'Stale' : 'Live'}</Status>}
+          <span class="muted who">{admin ? token.name : `${token.name} (read only)`}</span>
+          <button onClick={() => logOut()}>Log out</button>
+        </div>
+      </header>
+      {data && stale && (
+        <StaleBanner takenMs={data.takenMs} cause={error?.message ?? 'No update has arrived.'} />
+      )}
+      <main ref={main} tabIndex={-1} class={stale ? 'stale' : undefined}>
+        {data ? (
+          <LiveContext.Provider value={{ ...data, events, stale, admin, request, refresh, open }}>
+            <View {...route} />
+            {task && <TaskDialog task={task} onClose={() => open(undefined)} />}
+          </LiveContext.Provider>
+        ) : (
+          <Pending error={error} />
+        )}
+      </main>
+      <footer>
+        {data && <span>As seen by node {data.fleet.nodes.find(({ self }) => self)?.id}</span>}
+        <a href="https://db-ip.com" rel="noreferrer" target="_blank">
+          IP Geolocation by DB-IP
+        </a>
+        <span>Map from Natural Earth</span>
+        <a href="licenses.txt">Licences</a>
+      </footer>
+    </>
+  );
+}

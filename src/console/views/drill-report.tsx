@@ -1,0 +1,174 @@
+import type { VNode } from 'preact';
+import type { DrillView } from '../../api/views/drills.ts';
+import type { DrillReport as Report } from '../../model/drill.ts';
+import { formatDuration } from '../../model/time.ts';
+import { LOCAL_SO_FAR } from '../concerns.ts';
+import { useAction } from '../data/action.ts';
+import { useLive } from '../data/live.ts';
+import { usePoll } from '../data/poll.ts';
+import { listed, moment, NO_FIGURE, percent } from '../format.ts';
+import { Chart, MAX_LINES } from '../parts/chart.tsx';
+import { Facts, Heading, Meter, Panel, Pending, Table } from '../parts/common.tsx';
+import { RegionLink } from '../parts/region.tsx';
+import { Notice, Status } from '../parts/status.tsx';
+import { Verdict } from '../parts/verdict.tsx';
+import { explainLink } from '../route.ts';
+
+const elapsed = (ms: number | null | undefined): string =>
+  typeof ms === 'number' ? formatDuration(ms) : NO_FIGURE;
+
+function Loads({ drill, report }: { drill: DrillView; report: Report }): VNode {
+  const { peaks, samples } = report;
+  const change = ({ region, before, actual }: Report['peaks'][number]): number =>
+    drill.regions.includes(region) ? Number.MAX_VALUE : (actual ?? 0) - (before ?? 0);
+  const reporting = peaks.filter(({ before, actual }) => (before ?? actual) !== null);
+  const mostMoved = reporting
+    .toSorted((first, second) => change(second) - change(first))
+    .slice(0, MAX_LINES);
+  const lines = peaks.flatMap((peak, index) =>
+    mostMoved.includes(peak)
+      ? [{ label: peak.region, values: samples.map(({ loads }) => loads[index] ?? null) }]
+      : [],
+  );
+  return (
+    <Panel
+      title="Load during the drill"
+      aside={reporting.length > MAX_LINES && `The ${MAX_LINES} regions that moved most`}
+    >
+      {lines.length > 0 && samples.length > 0 ? (
+        <Chart
+          label="Each region's load during the drill"
+          times={samples.map(({ elapsed_ms }) => elapsed_ms / 1000)}
+          lines={lines}
+          levels={[{ label: 'Limit', value: drill.load_limit }]}
+          top={Math.max(1, drill.load_limit)}
+          height={240}
+          formatTime={(seconds) => (seconds === 0 ? '0s' : formatDuration(seconds * 1000))}
+          formatValue={percent}
+        />
+      ) : (
+        <p class="empty">No load was reported.</p>
+      )}
+    </Panel>
+  );
+}
+
+function Evidence({ drill, report }: { drill: DrillView; report: Report }): VNode {
+  return (
+    <>
+      <Loads drill={drill} report={report} />
+      <div class="halves">
+        <Panel title="Predicted and actual load">
+          <Table
+            rows={report.peaks}
+            keyOf={({ region }) => region}
+            columns={{
+              Region: ({ region }) => <RegionLink name={region} />,
+              Before: ({ before }) => percent(before),
+              Predicted: ({ predicted }) => percent(predicted),
+              Peak: ({ actual }) => (
+                <span class="gauge">
+                  {percent(actual)} <Meter value={actual ?? 0} limit={drill.load_limit} />
+                </span>
+              ),
+            }}
+          />
+        </Panel>
+        <Panel title="Timeline">
+          <ol class="timeline brief">
+            {report.timeline.map(({ elapsed_ms, message }, index) => (
+              <li key={index}>
+                <time>+{elapsed(elapsed_ms)}</time>
+                <div>{message}</div>
+              </li>
+            ))}
+          </ol>
+        </Panel>
+      </div>
+      {report.answers.length > 0 && (
+        <Panel title="Real queries">
+          <Table
+            rows={report.answers.toSorted((first, second) => +first.moved - +second.moved)}
+            keyOf={({ name, type, client }) => `${name} ${type} ${client}`}
+            columns={{
+              Name: ({ name, type }) => `${name} ${type}`,
+              Client: ({ name, type, client }) => (
+                <a href={explainLink({ name, type, client })}>{client}</a>
+              ),
+              'Sent to': ({ regions }) => regions.join(', '),
+              Result: ({ moved }) => (
+                <Status tone={moved ? 'good' : 'bad'}>{moved ? 'Moved' : 'Did not move'}</Status>
+              ),
+            }}
+          />
+        </Panel>
+      )}
+    </>
+  );
+}
+
+export function DrillReport({ id }: { id: string }): VNode {
+  const { request, admin } = useLive();
+  const path = `v1/drills/${encodeURIComponent(id)}`;
+  const { data: drill, error, refresh } = usePoll(path, () => request<DrillView>('GET', path));
+  const { busy, problem, run } = useAction();
+  if (!drill) return <Pending error={error} />;
+  const { report, remaining_seconds, duration_seconds } = drill;
+  const running = drill.status === 'running';
+  const abort = (): void => run(() => request('DELETE', path).then(refresh));
+  return (
+    <>
+      <Heading
+        title={`Drill without ${listed(drill.regions)}`}
+        aside={
+          running &&
+          admin && (
+            <button class="danger" disabled={busy} onClick={abort}>
+              Abort the drill
+            </button>
+          )
+        }
+      >
+        <Verdict {...drill} />
+      </Heading>
+      {(problem ?? error) && <Notice tone="bad">{problem ?? error?.message}</Notice>}
+      {!drill.shared && (
+        <Notice tone="warn">
+          <strong>This is local so far.</strong> {LOCAL_SO_FAR}
+        </Notice>
+      )}
+      <div class="panel">
+        {running && (
+          <p class="gauge">
+            {formatDuration(Math.ceil(remaining_seconds) * 1000)} left
+            <Meter value={1 - remaining_seconds / duration_seconds} />
+          </p>
+        )}
+        <Facts
+          facts={{
+            Started: moment(drill.started_at),
+            'Planned for': formatDuration(duration_seconds * 1000),
+            'Answers moved in': elapsed(report?.answers_moved_ms),
+            '90% of load moved in': elapsed(report?.load_moved_ms),
+            By: drill.forced ? `${drill.by}, by force` : drill.by,
+          }}
+        />
+        {drill.reason && <p class="muted">Reason: {drill.reason}</p>}
+      </div>
+      {report && report.findings.length > 0 && (
+        <Panel title="Findings">
+          <ul>
+            {report.findings.map((finding) => (
+              <li key={finding}>{finding}</li>
+            ))}
+          </ul>
+        </Panel>
+      )}
+      {report ? (
+        <Evidence drill={drill} report={report} />
+      ) : (
+        <p class="empty">The report has not reached this node.</p>
+      )}
+    </>
+  );
+}

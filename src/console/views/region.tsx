@@ -1,0 +1,149 @@
+import type { VNode } from 'preact';
+import type { DrainView, RegionView } from '../../api/views/regions.ts';
+import { formatDuration } from '../../model/time.ts';
+import { regionConcerns } from '../concerns.ts';
+import { useLive } from '../data/live.ts';
+import { figure, moment, percent } from '../format.ts';
+import { Chart } from '../parts/chart.tsx';
+import { Facts, Heading, Meter, Panel } from '../parts/common.tsx';
+import {
+  DrainButtons,
+  loadText,
+  RegionLink,
+  RehearseButtons,
+  Shares,
+  Survivable,
+  Votes,
+  weightText,
+} from '../parts/region.tsx';
+import { ConcernNotices, Notice, RegionStatus } from '../parts/status.tsx';
+import { Timeline } from '../parts/timeline.tsx';
+import { drillLink } from '../route.ts';
+
+const EVENTS_SHOWN = 10;
+
+function Drain({ progress, started_at, over_seconds, forced, reason, by }: DrainView): VNode {
+  return (
+    <Panel title="Drain" aside={<strong>{percent(progress)} done</strong>}>
+      <Meter value={progress} />
+      <Facts
+        facts={{
+          Started: moment(started_at),
+          Pace: over_seconds > 0 ? `Over ${formatDuration(over_seconds * 1000)}` : 'At once',
+          By: forced ? `${by}, by force` : by,
+          Reason: reason ?? 'None given',
+        }}
+      />
+    </Panel>
+  );
+}
+
+function Charts({ name, weight }: RegionView): VNode {
+  const { history, capacity } = useLive();
+  const past = history.regions.find((region) => region.name === name);
+  const shared = { times: history.times, formatTime: (seconds: number) => moment(seconds * 1000) };
+  return (
+    <div class="stack">
+      <Panel title="Load">
+        {past?.load.some((load) => load !== null) ? (
+          <Chart
+            {...shared}
+            label={`Load of ${name} over time, against the watermarks`}
+            lines={[{ label: 'Load', values: past.load }]}
+            levels={[
+              { label: 'Ceiling', value: capacity.ceiling },
+              { label: 'High', value: capacity.high_watermark },
+              { label: 'Low', value: capacity.low_watermark },
+            ]}
+            top={Math.max(1, capacity.ceiling)}
+            height={230}
+            formatValue={percent}
+          />
+        ) : (
+          <p class="empty">No load report has come in the last half hour.</p>
+        )}
+      </Panel>
+      <Panel title="Effective weight">
+        {past && (
+          <Chart
+            {...shared}
+            label={`Effective weight of ${name} over time`}
+            lines={[{ label: 'Effective weight', values: past.effective_weight }]}
+            levels={[{ label: 'Full', value: weight }]}
+            top={weight || 1}
+            height={140}
+            formatValue={figure}
+          />
+        )}
+      </Panel>
+    </div>
+  );
+}
+
+function Arrivals({ name }: RegionView): VNode {
+  const arrivals = useLive().regions.flatMap((sender) =>
+    sender.spill
+      .filter(({ region }) => region === name)
+      .map(({ share }) => (
+        <li key={sender.name}>
+          It also takes {percent(share)} of the clients of <RegionLink name={sender.name} />.
+        </li>
+      )),
+  );
+  return <ul>{arrivals}</ul>;
+}
+
+export function Region({ name }: { name: string }): VNode {
+  const { regions, capacity, events } = useLive();
+  const region = regions.find((candidate) => candidate.name === name);
+  if (!region) return <Notice tone="bad">There is no region named {name}.</Notice>;
+  const { status, load, checks, drain, drill_id, reasons } = region;
+  return (
+    <>
+      <Heading
+        title={name}
+        aside={
+          <>
+            {drill_id && <a href={drillLink(drill_id)}>Open its drill</a>}
+            <RehearseButtons regions={[name]} />
+            <DrainButtons {...region} />
+          </>
+        }
+      >
+        <RegionStatus status={status} />
+      </Heading>
+      <ConcernNotices concerns={regionConcerns(region, capacity)} />
+      <div class="panel">
+        <Facts
+          facts={{
+            Load: loadText(region),
+            'Effective weight': weightText(region),
+            'Its loss': <Survivable {...region} />,
+            Errors: percent(load?.error_ratio),
+            'Circuit breaker': region.breaker,
+          }}
+        />
+      </div>
+      {drain && <Drain {...drain} />}
+      <div class="split">
+        <Charts {...region} />
+        <div class="stack">
+          <Panel title="Where its clients go">
+            <Shares {...region} />
+            <Arrivals {...region} />
+            <p class="muted">{reasons.join(' ') || 'Nothing holds it back.'}</p>
+          </Panel>
+          <Panel
+            title="Votes by vantage"
+            aside={checks.total > 0 && `${checks.total - checks.down} of ${checks.total} checks up`}
+          >
+            <Votes {...region} />
+          </Panel>
+        </div>
+      </div>
+      <Panel title="Its events">
+        <Timeline events={events.filter((event) => event.region === name).slice(0, EVENTS_SHOWN)} />
+      </Panel>
+    </>
+  );
+}
