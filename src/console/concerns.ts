@@ -56,7 +56,7 @@ function gist({ status, drain, load, spill, reasons }: RegionView, highWatermark
   }
   if (spill.length === 0) return cause ?? '';
   const sent = spill.reduce((sum, { share }) => sum + share, 0);
-  return `${cause} ${percent(sent)} of its clients go to ${listed(spill.map(({ region }) => region))}.`;
+  return `${cause} DNS sends ${percent(sent)} of its clients to ${listed(spill.map(({ region }) => region))}.`;
 }
 
 export function regionConcerns(region: RegionView, capacity: RegionsView['capacity']): Concern[] {

@@ -88,6 +88,11 @@ function Drawing({ regions, width }: { regions: RegionView[]; width: number }): 
       const fallback = choices.find((choice) => isInside(choice, size)) ?? choices[0]!;
       return { region, text, box: box ?? fallback, crowded: !box };
     });
+  const leaders = markers.map(({ region, box, crowded }) => {
+    const from = pointOf.get(region.name)!;
+    const to = nearestIn(box, from);
+    return crowded ? '' : `M${from.x} ${from.y}L${to.x} ${to.y}`;
+  });
   const shareLabels = flows.flatMap(({ arc, share }) => {
     const text = percent(share);
     const choices = arc.stops.map((stop) => boxAround(stop, labelWidth(text) + 4, LABEL_HEIGHT));
@@ -105,17 +110,16 @@ function Drawing({ regions, width }: { regions: RegionView[]; width: number }): 
           title={`${percent(share)} of ${from}'s clients go to ${to}`}
         />
       ))}
+      <path class="leader" d={leaders.join('')} />
       {shareLabels}
       {markers
         .sort((first, second) => Number(first.crowded) - Number(second.crowded))
         .map(({ region: { name, status }, text, box, crowded }) => {
           const { x, y } = pointOf.get(name)!;
           const { tone, label } = STATUS[status];
-          const end = nearestIn(box, { x, y });
           return (
             // The region cards hold the same links, so the keyboard need not pass these too.
             <a key={name} href={regionLink(name)} aria-label={`${name}: ${label}`} tabindex={-1}>
-              {!crowded && <path class="leader" d={`M${x} ${y}L${end.x} ${end.y}`} />}
               {tone !== 'good' && <circle class={`halo ${tone}`} cx={x} cy={y} r={2 * radius} />}
               <g transform={`translate(${x - radius} ${y - radius}) scale(${radius / 8})`}>
                 <Glyph tone={tone} />

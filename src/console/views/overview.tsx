@@ -78,7 +78,7 @@ function Busiest(): VNode | null {
     .toSorted((first, second) => second.load!.ratio - first.load!.ratio)
     .slice(0, BUSIEST_SHOWN);
   return (
-    <div class="busiest">
+    <div class="busiest warn">
       <h3>{busiest.length < reporting.length ? 'Highest loads' : 'Load now'}</h3>
       <ul class="shares">
         {reporting
@@ -163,7 +163,7 @@ export function Overview(): VNode {
       <div class="heading">
         <h2>Regions</h2>
         <span class="muted">
-          Load over five minutes, against the watermarks of {percent(capacity.low_watermark)} and{' '}
+          Recent load, against the watermarks of {percent(capacity.low_watermark)} and{' '}
           {percent(capacity.high_watermark)}
           {!capacity.enabled && ' (capacity steering is off)'}
         </span>
