@@ -3,22 +3,16 @@ import { readFileSync } from 'node:fs';
 import { setTimeout as pause } from 'node:timers/promises';
 import { seededRandom } from '../src/model/random.ts';
 import { cleanUp } from '../test/support/clean-up.ts';
-import {
-  ADDRESS,
-  answerFor,
-  FRANKFURT,
-  OREGON,
-  threeRegions,
-  TOKYO,
-} from '../test/support/example.ts';
-import { CLIENT, startNode, TOKEN, writeConfig } from '../test/support/node.ts';
+import { dig } from '../test/support/dig.ts';
+import { ADDRESS, FRANKFURT, OREGON, threeRegions, TOKYO } from '../test/support/example.ts';
+import { startNode, TOKEN, writeConfig } from '../test/support/node.ts';
 import { childrenOf } from '../test/support/processes.ts';
 import { eventually } from '../test/support/wait.ts';
 
 const NETWORKS = 1_000_000;
 const NETWORKS_PER_CALL = 3333;
-/** Long enough for every shard to be saved and the last rebuild of the map to end. */
-const SETTLE_MS = 150_000;
+/** Long enough for every shard to be saved. */
+const SETTLE_MS = 75_000;
 
 const random = seededRandom(1);
 const node = await startNode(writeConfig(threeRegions()));
@@ -65,14 +59,20 @@ try {
   console.log(`Samples a second, to new networks: ${await sendRound(bodies)}`);
   console.log(`Samples a second, to known networks: ${await sendRound(bodies)}`);
 
-  const client = CLIENT.tokyo.replace('0/24', '1');
-  const pair = [
-    { client, region: TOKYO, rtt_ms: 300 },
-    { client, region: OREGON, rtt_ms: 1 },
-  ];
+  // A private network, which no neighbour's samples can have moved already.
+  const times = { [TOKYO]: 300, [FRANKFURT]: 300, [OREGON]: 1 };
+  const round = Object.entries(times).map(([region, rtt_ms]) => ({
+    client: '10.0.1.1',
+    region,
+    rtt_ms,
+  }));
   const startMs = performance.now();
-  await node.api('POST', '/v1/latency', { samples: Array(20).fill(pair).flat() });
-  await eventually(async () => (await answerFor(node, CLIENT.tokyo)) === ADDRESS.oregon, 120_000);
+  await node.api('POST', '/v1/latency', { samples: Array(20).fill(round).flat() });
+  await eventually(async () => {
+    await pause(250);
+    const { values, scope } = await dig(node.dnsPort, 'www.example.com', '+subnet=10.0.1.0/24');
+    return scope === 24 && values[0] === ADDRESS.oregon;
+  }, 120_000);
   console.log(
     `Seconds for twenty samples to move a network: ${((performance.now() - startMs) / 1000).toFixed(1)}`,
   );

@@ -6,10 +6,10 @@ import { checkRules } from '../map/rules.ts';
 import type { Config } from '../model/config.ts';
 import { messageOf, OperatorError, ProblemsError, type Problem } from '../model/problem.ts';
 import { readText } from '../system/files.ts';
-import { threadJob } from '../system/thread.ts';
 import { atlasEntry, readAtlas } from './atlas-file.ts';
 import { cachePath, digestOf, writeEntry, type Entry } from './cache.ts';
 import { loadDatabases } from './databases.ts';
+import { serveJob } from './job.ts';
 import { MAX_TABLE_MEGABYTES, parseLatencyTable } from './latency-table.ts';
 import { mapEntry, mapPath, type SourceDigests, type StoredMap } from './map-file.ts';
 import { COUNTRIES_FILE, SUBDIVISIONS_FILE } from './record.ts';
@@ -26,6 +26,8 @@ export interface CompileJob {
   /** Given where they are known without reading the files. */
   digests: SourceDigests | undefined;
   table: LatencyTable | undefined;
+  /** Asks for the map itself, even if it is cached. */
+  whole?: boolean;
 }
 
 type Save = (file: string, entry: Entry<unknown>) => Promise<void>;
@@ -63,7 +65,8 @@ function build({ config, measurements }: CompileJob, atlas: Atlas, table?: Laten
   }
 }
 
-await threadJob(async (job: CompileJob): Promise<StoredMap> => {
+// The reply is the path of the cached map where it can be: a pipe makes several copies of the map.
+await serveJob(async (job: CompileJob): Promise<StoredMap | string> => {
   const { config, cacheDirectory, measurements } = job;
   let unsaved: Problem | undefined;
   const save: Save = (file, entry) =>
@@ -85,6 +88,8 @@ await threadJob(async (job: CompileJob): Promise<StoredMap> => {
     const message = `Latency samples are not used; lower latency.max_networks. ${stored.unmeasured}`;
     warnings.push({ file: config.file, message });
   }
-  await save(mapPath(cacheDirectory, config, digests, measurements), mapEntry(stored));
-  return unsaved ? { ...stored, warnings: [...warnings, unsaved] } : stored;
+  const file = mapPath(cacheDirectory, config, digests, measurements);
+  await save(file, mapEntry(stored));
+  if (unsaved) return { ...stored, warnings: [...warnings, unsaved] };
+  return job.whole ? stored : file;
 });

@@ -1,11 +1,9 @@
-import { pathToFileURL } from 'node:url';
 import { dependsOnLocation, usesLatency } from '../map/order.ts';
 import type { Measurements } from '../map/figures.ts';
 import type { Config } from '../model/config.ts';
-import { packagePath } from '../system/package.ts';
-import { runInThread } from '../system/thread.ts';
 import { cachePath, digestOf, readEntry, touch } from './cache.ts';
 import type { CompileJob } from './compile-job.ts';
+import { runJob } from './job.ts';
 import { mapPath, readMap, type SourceDigests, type StoredMap } from './map-file.ts';
 import { COUNTRIES_FILE, SUBDIVISIONS_FILE } from './record.ts';
 import { bundledDatabases, mapFiles, stampOf } from './sources.ts';
@@ -31,7 +29,14 @@ export interface CompileOptions {
   keepFilesOf?: CompiledMap;
 }
 
-/** Gives the cached map if nothing has changed, and otherwise builds it on a thread of its own. */
+async function buildAfresh(job: CompileJob): Promise<StoredMap> {
+  const reply = await runJob<StoredMap | string>('compile-job', job);
+  if (typeof reply !== 'string') return reply;
+  // Another node that shares the cache may have removed the file already.
+  return (await readMap(reply)) ?? buildAfresh({ ...job, whole: true });
+}
+
+/** Gives the cached map if nothing has changed, and otherwise builds it in another process. */
 export async function compileMap(options: CompileOptions): Promise<CompiledMap> {
   const { config, cacheDirectory, keepFilesOf } = options;
   const measured = config.routings.some(usesLatency) && options.measurements?.keys.length;
@@ -49,10 +54,10 @@ export async function compileMap(options: CompileOptions): Promise<CompiledMap> 
   if (digests && (!located || (await touch(atlasOf(digests)!)))) {
     stored = await readMap(mapPath(cacheDirectory, config, digests, measurements));
   }
-  stored ??= await runInThread<StoredMap>(pathToFileURL(packagePath('dist/geo/compile-job.js')), {
+  stored ??= await buildAfresh({
     ...{ config, cacheDirectory, measurements, stamp, stampFile, digests },
     table: keepFilesOf?.table,
-  } satisfies CompileJob);
+  });
   const geoDigest = digestOf(stored.digests.databases ?? '', stored.digests.table ?? '').slice(
     0,
     16,

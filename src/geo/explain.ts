@@ -1,13 +1,11 @@
-import { pathToFileURL } from 'node:url';
 import type { Location } from '../map/atlas.ts';
 import { carriedAddress } from '../map/blocks.ts';
 import { explainDecision, type ClientExplanation } from '../map/explain.ts';
 import type { Address } from '../model/address.ts';
 import type { Config } from '../model/config.ts';
-import { packagePath } from '../system/package.ts';
-import { runInThread } from '../system/thread.ts';
 import { locateInAtlasFile } from './atlas-file.ts';
 import type { CompiledMap } from './compile.ts';
+import { runJob } from './job.ts';
 import { mapFiles, stampOf } from './sources.ts';
 
 let lastLookup: Promise<unknown> = Promise.resolve();
@@ -20,8 +18,7 @@ function locateInFiles(
 ): Promise<Location | undefined> {
   const lookup = lastLookup.then(async () => {
     if (stamp !== (await stampOf(mapFiles(config)))) return undefined;
-    const job = pathToFileURL(packagePath('dist/geo/locate-job.js'));
-    return runInThread<Location>(job, { files: config.geoDatabases, address });
+    return runJob<Location>('locate-job', { files: config.geoDatabases, address });
   });
   lastLookup = lookup.catch(() => {});
   return lookup;

@@ -1,10 +1,10 @@
 import type { Location } from '../map/atlas.ts';
 import { formatAddress, type Address } from '../model/address.ts';
-import { threadJob } from '../system/thread.ts';
 import { loadDatabases } from './databases.ts';
+import { serveJob } from './job.ts';
 import { mergeLocations, recordReader } from './record.ts';
 
-await threadJob(
+await serveJob(
   async ({ files, address }: { files: string[]; address: Address }): Promise<Location> => {
     const readRecord = recordReader();
     return (await loadDatabases(files))
