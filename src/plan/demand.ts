@@ -13,6 +13,8 @@ const TAIL = 0.55;
 /** A move is given this many lags to close this part of the gap. */
 const PATIENCE_LAGS = 2;
 const MIN_PROGRESS = 0.15;
+/** This close to the high watermark, noise in reports would hide the progress. */
+const NOISE = 0.03;
 
 /** Time constants for caches that obey the TTL, that overstay it, and that all but ignore it. */
 export function cacheDelaysMs({ shortestTtlMs }: Layout, lagMs: number): number[] {
@@ -150,13 +152,14 @@ function isStuck(
   const { highWatermark, lowWatermark } = config.capacity;
   const holdingBack = memory.keep < 1 || memory.admit < 1;
   const awaiting =
-    (load > highWatermark && planned < load) ||
+    (load > highWatermark + NOISE && planned < load) ||
     (load < lowWatermark && planned > load && holdingBack);
   const { awaitedLoad = load, awaitedMs = nowMs } = memory;
   const sameSide = awaitedLoad > highWatermark === load > highWatermark;
   const due = nowMs - awaitedMs >= PATIENCE_LAGS * lagMs;
   const restart = due || !sameSide;
-  memory.awaitedLoad = awaiting ? (restart ? load : awaitedLoad) : undefined;
+  const worst = load > highWatermark ? Math.max(load, awaitedLoad) : Math.min(load, awaitedLoad);
+  memory.awaitedLoad = awaiting ? (restart ? load : worst) : undefined;
   memory.awaitedMs = awaiting ? (restart ? nowMs : awaitedMs) : undefined;
   const progress = (awaitedLoad - load) / (awaitedLoad - planned);
   return awaiting && due && sameSide && progress < MIN_PROGRESS;

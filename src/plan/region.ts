@@ -30,7 +30,7 @@ export const regionMemorySchema = z.object({
   /** The highest demand since `peakMs`, and in the period before that. */
   peaks: z.tuple([ratio, ratio]).optional(),
   peakMs: time.optional(),
-  /** A load outside the band that the plan should bring in, and when it was reported. */
+  /** While the plan should be bringing its load into the band: the worst load, and since when. */
   awaitedLoad: ratio.optional(),
   awaitedMs: time.optional(),
   /** How far the last report lay from what was expected. */

@@ -12,7 +12,7 @@ export interface Steered {
 
 type Entries = Pick<Split, 'regions' | 'shares'>;
 
-export function sameGates(left: Gates, right: Gates): boolean {
+function sameGates(left: Gates, right: Gates): boolean {
   return (
     sameItems(left.keep, right.keep) &&
     sameItems(left.rescue, right.rescue) &&

@@ -5,7 +5,7 @@ type Curve = [ttls: number, stale: number][];
  * `fast` and `slow` pass through published measurements: 90% moved in 3 TTLs with 2% left after 45
  * (Microsoft), and 90% in 15 TTLs (Dropbox). Under `tenth`, a tenth of the traffic lags up to ten.
  */
-export const CURVES = {
+const CURVES = {
   fast: [
     [0, 1],
     [1, 0.25],

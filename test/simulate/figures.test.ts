@@ -29,6 +29,7 @@ describe.each([
   ['one node', standard, ''],
   ['three nodes that each miss 15% of the reports', standard, 'nodes: 3\nmissed_reports: 0.15\n'],
   ['a TTL of 2 s', example('    ttl: 2\n'), ''],
+  ['a TTL of 5 s', example('    ttl: 5\n'), ''],
   ['a TTL of 300 s', example('    ttl: 300\n'), ''],
 ])('the reference scenarios with %s', (_, config, more) => {
   const of = (name: string) => runs(shipped(`reference-${name}`) + more, 'balance', config);
