@@ -5,7 +5,7 @@ import { expect, onTestFinished } from 'vitest';
 import { onCleanUp } from '../support/clean-up.ts';
 import { eventually } from '../support/wait.ts';
 
-export function launchChromium() {
+function launchChromium() {
   const executablePath = process.env
     .PATH!.split(delimiter)
     .map((folder) => join(folder, 'chromium'))

@@ -2,7 +2,7 @@ import { writeFileSync, readFileSync } from 'node:fs';
 import { get } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import { gunzipSync } from 'node:zlib';
-import { beforeAll, expect, test } from 'vitest';
+import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { FRANKFURT, OREGON, threeRegions, TOKYO } from '../support/example.ts';
 import { startNode, TOKEN, writeConfig, type TestNode } from '../support/node.ts';
 import { freePort } from '../support/ports.ts';
@@ -123,6 +123,9 @@ test('an overload needs force, given anew for each choice; stranding cannot be f
   const { main, dialog, button } = await openPage(asAdmin());
   await button('Run a drill…').click();
   await report(0.58);
+  // On a slow machine a single round of reports would go stale.
+  const reporting = setInterval(() => void report(0.58), 2000);
+  onTestFinished(() => clearInterval(reporting));
   await dialog.getByLabel(TOKYO, { exact: true }).check();
   await dialog.getByLabel('Force it').check();
   expect(await button('Start the drill by force').isEnabled()).toBe(true);
