@@ -3,8 +3,8 @@ import type { Clock } from '../model/time.ts';
 import { entryId, hasLapsed, measure, parseEntryId, parseJson } from './entry.ts';
 import type { EntryListener, Label, Step } from './entry.ts';
 
-/** Past this, the time on one of our entries in Redis is wrong: its clock has stepped. */
-const MAX_STAMP_ERROR_MS = 2000;
+/** Times in Redis that are further out than this mean that its clock has stepped. */
+export const MAX_STAMP_ERROR_MS = 2000;
 const TWIN_MS = 10_000;
 
 /** Only the value is kept. Its text is made again on the rare occasions when it is needed. */
@@ -85,7 +85,7 @@ export class Observations {
   /** `there` is the entry's label in Redis. One that only advanced is taken without its body. */
   review(id: string, there: Label | undefined, live: boolean): Step {
     const held = this.get(id);
-    if (live && held?.own && there && there.boot !== held.boot && this.#isTwin(there.boot)) {
+    if (live && held?.own && there && there.boot !== held.boot && this.#isTwin(there)) {
       this.#partFromTwin();
       return undefined;
     }
@@ -138,9 +138,10 @@ export class Observations {
   }
 
   /** Late writes of our last run turn up under our name too, but they soon stop. */
-  #isTwin(boot: string): boolean {
-    if (boot === this.#identity.boot) return false;
+  #isTwin({ boot, writtenMs }: Label): boolean {
     const nowMs = this.#clock.monotonicMs();
+    if (boot === this.#identity.boot || Math.abs(nowMs - writtenMs) > MAX_STAMP_ERROR_MS)
+      return false;
     if (this.#suspect?.boot !== boot) this.#suspect = { boot, sinceMs: nowMs };
     return nowMs - this.#suspect.sinceMs > TWIN_MS;
   }

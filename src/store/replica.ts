@@ -4,7 +4,7 @@ import { digestOf, formatLabel, hasLapsed, MAX_ENTRY_BYTES, measure } from './en
 import { parseEntryId, parseLabel, type Label, type Step } from './entry.ts';
 import type { ExchangeReply, ExchangeRequest } from './exchange.ts';
 import { Intents, type Write } from './intents.ts';
-import { Observations, type Identity } from './observations.ts';
+import { MAX_STAMP_ERROR_MS, Observations, type Identity } from './observations.ts';
 
 /** Bulk moves in pieces of this size, so that a drain never waits long behind it. */
 const BATCH_BYTES = 256 * 1024;
@@ -26,6 +26,7 @@ interface Listing {
   label: string;
   /** It changed while we were watching. */
   live: boolean;
+  listedMs: number;
   /** We cannot use it, and will not ask again until it changes. */
   passed?: 'keep' | 'remove';
 }
@@ -128,7 +129,11 @@ export class Replica {
     // Redis read its clock between our sending and now. Moving the offset only as far as those
     // bounds demand leaves it as exact as the quickest round trip, and follows a step at once.
     const least = reply.nowMs - this.#options.clock.monotonicMs();
-    this.#offsetMs = Math.min(Math.max(this.#offsetMs, least), reply.nowMs - sentMs);
+    const offsetMs = Math.min(Math.max(this.#offsetMs, least), reply.nowMs - sentMs);
+    const stepped = Math.abs(offsetMs - this.#offsetMs) > MAX_STAMP_ERROR_MS;
+    this.#offsetMs = offsetMs;
+    // Every age in our listing is now wrong, and our own entries need new times.
+    if (stepped && !reply.complete) return this.loseTouch();
     this.#cursor = reply.cursor;
     if (reply.cleared > 0) this.#options.onSkip('', 'corrupt');
     this.#list(reply);
@@ -140,6 +145,7 @@ export class Replica {
 
   #list({ complete, labels }: ExchangeReply): void {
     const before = this.#listings;
+    const listedMs = this.#options.clock.monotonicMs();
     if (complete) {
       this.#listings = new Map();
       this.#steps.clear();
@@ -150,7 +156,7 @@ export class Replica {
     for (const [id, label] of labels) {
       const known = before.get(id);
       const passed = complete && known?.label === label ? known.passed : undefined;
-      if (label) this.#listings.set(id, { label, live: !complete, passed });
+      if (label) this.#listings.set(id, { label, live: !complete, listedMs, passed });
       else this.#listings.delete(id);
       this.#unsettled.add(id);
     }
@@ -244,7 +250,10 @@ export class Replica {
 
   #labelThere(id: string): Label | undefined {
     const listing = this.#listings.get(id);
-    return listing && parseLabel(listing.label, this.#offsetMs);
+    const label = listing && parseLabel(listing.label, this.#offsetMs);
+    // Whatever its writer took the time to be, it was written before we heard of it.
+    if (label && listing.live) label.writtenMs = Math.min(label.writtenMs, listing.listedMs);
+    return label;
   }
 
   #kindOf(id: string): Topic['kind'] | undefined {
