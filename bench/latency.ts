@@ -14,7 +14,8 @@ const NETWORKS_PER_CALL = 3333;
 /** Long enough for every shard to be saved. */
 const SETTLE_MS = 75_000;
 
-const random = seededRandom(1);
+// Not a fixed seed: the same samples as in an earlier run would find their map in the cache.
+const random = seededRandom(Date.now());
 const node = await startNode(writeConfig(threeRegions()));
 const pid = node.child.pid!;
 
