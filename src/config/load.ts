@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { z } from 'zod';
 import type { Config } from '../model/config.ts';
+import type { Name } from '../model/name.ts';
 import { ProblemsError, type Problem } from '../model/problem.ts';
 import type { Zone } from '../model/zone.ts';
 import { MAX_ZONE_BYTES, parseZone, type ParsedZone } from '../zone/parse.ts';
@@ -55,6 +56,7 @@ function withoutExtensions(data: unknown): unknown {
 function readZones(
   source: YamlSource,
   items: unknown[],
+  steered: ReadonlySet<Name>,
 ): (ParsedZone & { file: string; whole: boolean })[] {
   if (items.length === 0 && source.isSound(['zones'])) {
     source.report(['zones'], 'zones is required: list at least one, with its name and file');
@@ -73,7 +75,7 @@ function readZones(
     if (text === undefined)
       return { zone: { name, records: [] }, problems: [], warnings: [], file, whole: false };
     const readInclude = (included: string): string => readBoundedText(included, MAX_ZONE_BYTES);
-    const parsed = parseZone(text, { origin: name, file, readInclude });
+    const parsed = parseZone(text, { origin: name, file, readInclude, steered });
     return { ...parsed, file, whole: parsed.problems.length === 0 };
   });
 }
@@ -83,10 +85,14 @@ export function loadConfiguration(file: string): LoadedConfiguration {
   const source = openSource(resolve(file));
   const root = source.read(rootSchema, [], withoutExtensions(source.peek([])));
   if (!root) throw new ProblemsError(inFileOrder(source.problems));
-  const parsedZones = readZones(source, root.zones);
+  const entries = readEntries(source, root.dns_records);
+  const parsedZones = readZones(
+    source,
+    root.zones,
+    new Set(entries.map(({ block }) => block.name)),
+  );
   const zones = parsedZones.map(({ zone }) => zone);
 
-  const entries = readEntries(source, root.dns_records);
   const regions = readRegions(source, Object.keys(root.regions), entries);
   const indexes = new Map(regions.map(({ name }, index) => [name, index]));
   const ruleSets = readRuleSets(source, root.rule_sets, indexes);

@@ -4,7 +4,7 @@ import { addProblem, problemAt, type Draft } from './draft.ts';
 import { indexOwners, NONE, type Owners } from './owners.ts';
 import { typeName } from './types.ts';
 
-const { A, AAAA, CNAME, DNAME, DS, MX, NS, SOA, SRV } = RecordType;
+const { A, AAAA, CNAME, DNAME, DS, MX, NS, PTR, SOA, SRV } = RecordType;
 
 /** What is left of a TCP message after its header, the longest question and EDNS options. */
 const MAX_SET_BYTES = 65_000;
@@ -13,6 +13,8 @@ const RECORD_HEAD_BYTES = 12;
 /** Where the host's name starts in the data of the types that point at one. */
 const HOST_OFFSETS = new Map<number, number>([
   [NS, 0],
+  [CNAME, 0],
+  [PTR, 0],
   [MX, 2],
   [SRV, 6],
 ]);
@@ -20,6 +22,7 @@ const HOST_OFFSETS = new Map<number, number>([
 interface Checker extends Owners {
   draft: Draft;
   duplicate: Uint8Array;
+  steered: ReadonlySet<Name>;
 }
 
 function setsAt({ draft, first, next }: Checker, name: Name): Map<number, number[]> {
@@ -67,7 +70,9 @@ function checkName(checker: Checker, name: Name): void {
   const sets = setsAt(checker, name);
   for (const set of sets.values()) checkSet(checker, set);
   const alias = sets.get(CNAME);
-  if (alias && sets.size > 1) {
+  if (alias && name === checker.draft.name) {
+    refuse(checker, alias[0]!, `the apex "${name}" cannot be a CNAME: use A or AAAA records`);
+  } else if (alias && sets.size > 1) {
     const others = [...sets.keys()].filter((type) => type !== CNAME).map(typeName);
     refuse(checker, alias[0]!, `"${name}" has a CNAME beside other records (${others.join(', ')})`);
   }
@@ -102,6 +107,30 @@ function warnOfOddities(checker: Checker): void {
     return false;
   };
 
+  const exists = (name: Name): boolean => checker.first(name) !== NONE || checker.steered.has(name);
+  /** What `mail.example.net` becomes without its final dot: a deep name that nothing here holds. */
+  const lacksDot = (host: Name): boolean =>
+    host.slice(0, -apex.length - 1).includes('.') &&
+    !(exists(host) || exists(`*.${parentName(host)}`)) &&
+    !(isBelow(host, cuts) || isBelow(host, redirects));
+
+  function checkTarget(index: number, type: number, host: Name): void {
+    const title = `the ${typeName(type)} target "${host}"`;
+    const needsAddress = type !== CNAME && type !== PTR;
+    if (needsAddress && /^\d+\.\d+\.\d+\.\d+(\.|$)/.test(host)) {
+      return warn(checker, index, `${title} looks like an address`);
+    }
+    if (!isWithin(host, apex)) return;
+    if (lacksDot(host)) {
+      const meant = host.slice(0, -apex.length);
+      warn(checker, index, `${title} has no records; if you mean "${meant}", add that last dot`);
+    } else if (needsAddress && hasType(host, CNAME)) {
+      warn(checker, index, `${title} is a CNAME`);
+    } else if (type === NS && !hasType(host, A, AAAA)) {
+      warn(checker, index, `the name server "${host}" has no glue: add its A or AAAA record`);
+    }
+  }
+
   records.forEach(({ name, type, data }, index) => {
     const isAddress = type === A || type === AAAA;
     const atCut = !isAddress && type !== NS && type !== DS && cuts.has(name);
@@ -111,28 +140,20 @@ function warnOfOddities(checker: Checker): void {
       warn(checker, index, `"${name}" is delegated, so this record is never served`);
     } else if (type === DS && !cuts.has(name)) {
       warn(checker, index, `"${name}" has a DS record, which belongs at a delegation`);
+    } else if (type === NS && name.startsWith('*.')) {
+      warn(checker, index, `"${name}" is a wildcard, which delegates none of the names it matches`);
     } else if ((isAddress || type === MX) && !HOST_NAME.test(name)) {
       warn(checker, index, `"${name}" is not a host name: those hold letters, digits and "-"`);
     }
     const offset = HOST_OFFSETS.get(type);
-    if (offset === undefined) return;
-    const host = nameFromWire(data, offset);
-    if (/^\d+\.\d+\.\d+\.\d+(\.|$)/.test(host)) {
-      warn(checker, index, `the ${typeName(type)} target "${host}" looks like an address`);
-    }
-    if (!isWithin(host, apex)) return;
-    if (hasType(host, CNAME))
-      warn(checker, index, `the ${typeName(type)} target "${host}" is a CNAME`);
-    else if (type === NS && !hasType(host, A, AAAA)) {
-      warn(checker, index, `the name server "${host}" has no glue: add its A or AAAA record`);
-    }
+    if (offset !== undefined) checkTarget(index, type, nameFromWire(data, offset));
   });
 }
 
 /** Checks what no single line shows. Gives the records without duplicates, one TTL to a set. */
-export function checkZone(draft: Draft): ZoneRecord[] {
+export function checkZone(draft: Draft, steered: ReadonlySet<Name>): ZoneRecord[] {
   const duplicate = new Uint8Array(draft.records.length);
-  const checker = { draft, duplicate, ...indexOwners(draft.records) };
+  const checker = { draft, duplicate, steered, ...indexOwners(draft.records) };
   // A line that could not be read may be the very record that would be reported missing.
   if (draft.problems.length === 0) checkApex(checker);
   draft.records.forEach(({ name, type, data }, index) => {

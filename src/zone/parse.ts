@@ -5,6 +5,7 @@ import { messageOf, type Problem } from '../model/problem.ts';
 import { RecordType, type Zone, type ZoneRecord } from '../model/zone.ts';
 import { checkZone } from './check.ts';
 import { addProblem, addRecord, emptyDraft, MAX_PROBLEMS, type Draft } from './draft.ts';
+import { lossesOfExport } from './exports.ts';
 import { readGenerate } from './generate.ts';
 import { readName, readSeconds, readWrittenName, type Scope } from './text.ts';
 import { readEntries, show, Words, ZoneMistake, type Entry, type Token } from './tokens.ts';
@@ -15,6 +16,8 @@ export interface ZoneOptions {
   /** For messages, and as the place that `$INCLUDE` paths start from. */
   file: string;
   readInclude?: (file: string) => string;
+  /** Names that exist though the file does not hold them. */
+  steered?: ReadonlySet<Name>;
 }
 
 export interface ParsedZone {
@@ -63,6 +66,8 @@ function readHead(words: Words): { ttl?: number; typeToken: Token } {
   for (let ttl: number | undefined; ;) {
     const token = words.take('record type');
     if (token.text === 'IN' || /^(IN|CLASS0*1)$/i.test(token.text)) continue;
+    // Windows stamps the records that hosts registered themselves.
+    if (/^\[AGE:\d+\]$/i.test(token.text)) continue;
     if (ttl === undefined && /^-?\d/.test(token.text)) ttl = readSeconds(token, 'TTL', MAX_TTL);
     else if (/^(CH|CHAOS|HS|CS|CLASS\d+)$/i.test(token.text)) {
       throw new ZoneMistake(token, `only class IN is served, not ${show(token)}`);
@@ -73,10 +78,14 @@ function readHead(words: Words): { ttl?: number; typeToken: Token } {
 const soaMinimum = ({ data }: Pick<ZoneRecord, 'data'>): number =>
   Math.min(MAX_TTL, Buffer.from(data.slice(-4), 'latin1').readUInt32BE());
 
+/** Exports leave the final dot off the apex: Cloudflare's at the SOA, and Azure's in `$ORIGIN`. */
+function readApexOrName(token: Token, scope: Scope): Name {
+  return readWrittenName(token).name === scope.zone ? scope.zone : readName(token, scope);
+}
+
 function readOwner(token: Token, tokens: Token[], scope: FileScope): Name {
-  // Cloudflare's export leaves the final dot off the SOA's owner.
   const isSoa = tokens.length > 8 && tokens.at(-8)!.text.toUpperCase() === 'SOA';
-  return isSoa && readWrittenName(token).name === scope.zone ? scope.zone : readName(token, scope);
+  return isSoa ? readApexOrName(token, scope) : readName(token, scope);
 }
 
 function readRecord(reader: Reader, { tokens, indented }: Entry, scope: FileScope): void {
@@ -159,7 +168,7 @@ function generate(reader: Reader, words: Words, scope: FileScope, directive: Tok
 function readDirective(reader: Reader, words: Words, scope: FileScope): void {
   const directive = words.take('directive');
   const keyword = directive.text.toUpperCase();
-  if (keyword === '$ORIGIN') scope.origin = readName(words.take('origin'), scope);
+  if (keyword === '$ORIGIN') scope.origin = readApexOrName(words.take('origin'), scope);
   else if (keyword === '$TTL') reader.defaultTtl = readSeconds(words.take('TTL'), 'TTL', MAX_TTL);
   else if (keyword === '$INCLUDE') include(reader, words, scope);
   else if (keyword === '$GENERATE') generate(reader, words, scope, directive);
@@ -171,12 +180,13 @@ function readDirective(reader: Reader, words: Words, scope: FileScope): void {
 }
 
 function readFile(reader: Reader, text: string, scope: FileScope): void {
-  const { problems } = reader.draft;
+  const { problems, warnings } = reader.draft;
   if (text.includes('\0')) {
     const message = 'this is not UTF-8 text: it is binary, or was saved as UTF-16';
     addProblem(problems, { file: scope.file, line: 1, column: 1, message });
     return;
   }
+  for (const loss of lossesOfExport(text, scope.file)) addProblem(warnings, loss);
   reader.files.push(scope.file);
   for (const entry of readEntries(text)) {
     try {
@@ -195,7 +205,8 @@ function readFile(reader: Reader, text: string, scope: FileScope): void {
 }
 
 /** Reads and checks a master file. Bad input is never thrown: it is listed in `problems`. */
-export function parseZone(text: string, { origin, file, readInclude }: ZoneOptions): ParsedZone {
+export function parseZone(text: string, options: ZoneOptions): ParsedZone {
+  const { origin, file, readInclude, steered = new Set<Name>() } = options;
   const draft = emptyDraft(origin, file);
   const used = { includes: 0, generated: 0, textBytes: 0, dataBytes: 0 };
   const reader: Reader = { draft, readInclude, files: [], used, stopped: false };
@@ -203,6 +214,6 @@ export function parseZone(text: string, { origin, file, readInclude }: ZoneOptio
   const soa = draft.records.find(({ type }) => type === RecordType.SOA);
   const minimum = soa ? soaMinimum(soa) : 0;
   for (const record of draft.records) if (record.ttl === UNSTATED_TTL) record.ttl = minimum;
-  const records = reader.stopped ? [] : checkZone(draft);
+  const records = reader.stopped ? [] : checkZone(draft, steered);
   return { zone: { name: origin, records }, problems: draft.problems, warnings: draft.warnings };
 }

@@ -31,6 +31,12 @@ export function readBytes(token: Token, text = token.text): Bytes {
 }
 
 function readLabel(token: Token, text: string): Bytes {
+  if (text === '\\052') {
+    throw new ZoneMistake(
+      token,
+      'Route 53 writes \\052 for "*", but here it would be "4": write *',
+    );
+  }
   if (/^[ -~]*$/.test(text) || /[\\\ufffd]/.test(text)) return readBytes(token, text);
   const punycode = domainToASCII(text);
   if (punycode === '') throw new ZoneMistake(token, `${show(token)} has no punycode form`);
@@ -74,7 +80,10 @@ const isTooLong = (name: Name): boolean =>
 
 export function readName(token: Token, { origin, zone }: Scope): Name {
   if (token.text === '@') return origin;
-  const { name, absolute } = readWrittenName(token);
+  // GoDaddy's export spells out the origin after the owner of an SRV record: `_sip._tls.@`.
+  const spelt = token.text.endsWith('.@') && !token.text.endsWith('\\.@');
+  const written = spelt ? { ...token, text: token.text.slice(0, -2) } : token;
+  const { name, absolute } = readWrittenName(written);
   const whole = absolute || origin === '' ? name : [name, origin].join('.');
   if (whole !== name && (isWithin(name, origin) || (zone !== '' && isWithin(name, zone)))) {
     throw new ZoneMistake(

@@ -94,6 +94,8 @@ const TYPES: Record<string, [code: number, fields: Record<string, Field>]> = {
 
 const SIGNING_TYPES = { RRSIG: 46, NSEC: 47, NSEC3: 50, NSEC3PARAM: 51 };
 const SIGNING_CODES = new Set(Object.values(SIGNING_TYPES));
+/** Route 53's aliases are exported as `AWS ALIAS`. WINS and WINSR are Windows'. */
+const PROVIDERS_TYPES = /^(ALIAS|ANAME|AWS|WINSR?)$/i;
 const MAX_DATA_BYTES = 65_535;
 
 const CODES = new Map([
@@ -119,7 +121,7 @@ export const isSigningType = (type: number): boolean => SIGNING_CODES.has(type);
 export function readType(token: Token): number {
   const type = typeCode(token.text);
   if (type === undefined) {
-    const hint = /^(ALIAS|ANAME)$/i.test(token.text)
+    const hint = PROVIDERS_TYPES.test(token.text)
       ? "; it is a provider's own type: use address records, or a steered name"
       : didYouMean(token.text.toUpperCase(), CODES.keys(), 1);
     throw new ZoneMistake(token, `unknown record type ${show(token)}${hint}`);

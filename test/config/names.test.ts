@@ -360,3 +360,11 @@ describe('health checks', () => {
     expect(problems(yaml, zoneWith('origin A 127.0.0.1'))).toEqual([]);
   });
 });
+
+test('a static record may point at a steered name without a warning', () => {
+  const warnings = (name: string) =>
+    loadConfiguration(writeConfig(names({ name }), zoneWith('a CNAME www.eu'))).warnings;
+  expect(warnings('www.eu.example.com')).toEqual([]);
+  expect(warnings('*.eu.example.com')).toEqual([]);
+  expect(warnings('www.us.example.com')).toHaveLength(1);
+});

@@ -94,6 +94,37 @@ describe('files as people save them', () => {
     expect(record!.data).toBe(`\xff${'x'.repeat(255)}\x2d${'x'.repeat(45)}`);
   });
 
+  test('Azure: $ORIGIN without its dot is the apex', () => {
+    expect(records(`$ORIGIN example.com\n${ZONE}`)).toEqual(records(ZONE));
+  });
+
+  test('GoDaddy: a last label of @ is the origin', () => {
+    const names = added('_sip._tls.@ SRV 1 1 443 a.example.net.\na.\\@ TXT x\na\\.@ TXT x');
+    expect(names.map(({ name }) => name)).toEqual(
+      ['_sip._tls', 'a.@', 'a\\046@'].map((name) => `${name}.example.com`),
+    );
+  });
+
+  test('Windows: the age of a record is passed over', () => {
+    expect(added('pc [AGE:3636525]\t1200\tA 192.0.2.1\n\t[AGE:3636525]\tA 192.0.2.2')).toEqual(
+      added('pc 1200 A 192.0.2.1\n A 192.0.2.2'),
+    );
+  });
+
+  test('Cloudflare: the proxy and the automatic TTL are each warned of once', () => {
+    const line = (name: string) => `${name}\t1\tIN\tA\t192.0.2.1 ; cf_tags=cf-proxied:true\r\n`;
+    expect(parse(ZONE + line('a') + line('b')).warnings).toEqual([
+      expect.stringMatching(/^z:5:1: .*proxy/),
+      expect.stringMatching(/^z:5:1: .*automatic/),
+    ]);
+  });
+
+  test('deep targets that exist draw no warning', () => {
+    const holders = 'a.b TXT x\n*.w TXT x\nchild NS ns.example.net.\nold DNAME example.net.\n';
+    const aliases = ['a.b', 'a.w', 'a.child', 'a.old', '@'].map((to, at) => `c${at} CNAME ${to}\n`);
+    expect(parse(ZONE + holders + aliases.join(''))).toMatchObject({ problems: [], warnings: [] });
+  });
+
   test('names in other scripts become punycode', () => {
     expect(added('Bücher CNAME faß.example.')).toMatchObject([
       { name: 'xn--bcher-kva.example.com', data: nameToWire('xn--fa-hia.example') },
@@ -116,6 +147,10 @@ test.each([
   ['a MX 65536 b', 'the preference must be a number from 0 to 65535'],
   ['a CNAM b', 'z:5:3: unknown record type "CNAM"; did you mean "CNAME"?'],
   ['@ ALIAS b.example.net.', "a provider's own type"],
+  ['www 86400 AWS ALIAS A lb.example.net. Z1 false', "a provider's own type"],
+  ['@ 0 WINS L2 C900 ( 192.0.2.1 )', "a provider's own type"],
+  ['@ CNAME a.example.net.', 'z:5:1: the apex "example.com" cannot be a CNAME'],
+  ['\\052.example.com. A 192.0.2.1', 'Route 53 writes'],
   [' www A 192.0.2.1', 'z:5:2: unknown record type "www"; if it is a name, it must start the line'],
   ['a CH A 192.0.2.1', 'only class IN'],
   ['a 2147483648 A 192.0.2.1', 'the TTL must be a number from 0 to 2147483647'],
@@ -173,6 +208,11 @@ test.each([
   ['ns1 5 A 192.0.2.1', 'differ in TTL; all get 300'],
   ['@ MX 1 a\na CNAME ns1', 'is a CNAME'],
   ['@ MX 1 192.0.2.1', 'looks like an address'],
+  ['* A 192.0.2.1\n@ MX 1 mx.example.net', 'if you mean "mx.example.net.", add that last dot'],
+  ['a CNAME b.example.net', 'z:5:1: the CNAME target "b.example.net.example.com" has no records'],
+  ['1 PTR b.example.net', 'has no records'],
+  ['*.a NS ns.example.net.', 'delegates none'],
+  ['a 60 IN A 192.0.2.1 ; AWS routing="FAILOVER" failover="SECONDARY"', 'all served together'],
 ])('warns of %j', (lines, message) => {
   expect(parse(ZONE + lines)).toMatchObject({
     problems: [],
