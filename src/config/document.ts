@@ -69,6 +69,28 @@ function textOf({ text, events }: Tree, node: number): string | undefined {
   return event?.type === SCALAR ? getScalarValue(text, event) : undefined;
 }
 
+/** Text that YAML takes for its own syntax, which the parser blames on indentation or commas. */
+const NEEDS_QUOTES: [sign: RegExp, subject: string][] = [
+  [/[\da-f]:: *([,}\]#]|$)/i, 'an IPv6 address that ends in "::"'],
+  [/\[[\da-f.]*:[\da-f:.]*\]:\d/i, 'an endpoint with an IPv6 address in brackets'],
+  [/: +@/, 'text that starts with @'],
+];
+
+function explain(text: string, error: YAMLException): { offset: number; cause: string } {
+  const pasted = /^[^#\r\n]*:\u00a0|^[ -]*\u00a0/m.exec(text);
+  if (pasted)
+    return { offset: pasted.index + pasted[0].length - 1, cause: 'it has a no-break space here' };
+  const offset = error.mark?.position ?? 0;
+  const line = text.split(/\r\n?|\n/)[error.mark?.line ?? 0] ?? '';
+  const subject = NEEDS_QUOTES.find(([sign]) => sign.test(line))?.[1];
+  if (subject) return { offset, cause: `${subject} needs quotation marks` };
+  // The parser quotes the file after a colon, and there may be a secret in it.
+  const cause = error.reason.split(/: | "/)[0]!;
+  const hint =
+    cause === 'deficient indentation' ? ', or a bracket or quotation mark left open' : '';
+  return { offset, cause: cause + hint };
+}
+
 function parse(text: string, file: string): Tree {
   const placeAt = placeFinder(text, file);
   try {
@@ -76,10 +98,7 @@ function parse(text: string, file: string): Tree {
     return { text, events, ends: new Int32Array(events.length), targets: new Map(), placeAt };
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
-    const pasted = /:\u00a0|^[ -]*\u00a0/m.exec(text);
-    // The parser quotes the file after a colon, and there may be a secret in it.
-    const cause = pasted ? 'it has a no-break space here' : error.reason.split(/: | "/)[0];
-    const offset = pasted ? pasted.index + pasted[0].length - 1 : (error.mark?.position ?? 0);
+    const { offset, cause } = explain(text, error);
     throw new ProblemsError([{ ...placeAt(offset), message: `this is not valid YAML: ${cause}` }]);
   }
 }

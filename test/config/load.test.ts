@@ -65,6 +65,7 @@ test.each([
 describe('the digest', () => {
   test.each<[string, (text: string) => string]>([
     ['CRLF', (text) => text.replaceAll('\n', '\r\n')],
+    ['CR', (text) => text.replaceAll('\n', '\r')],
     ['a BOM', (text) => `\ufeff${text}`],
     ['trailing spaces and blank lines', (text) => text.replaceAll('\n', ' \t\n\n')],
     ['no final newline', (text) => text.trimEnd()],
@@ -145,6 +146,12 @@ describe('mistakes', () => {
       'dns:\u00a0{}\nslow_start: 1',
       'spillway.yaml:3:5: this is not valid YAML: it has a no-break space',
     ],
+    ['x-a:\n  value: 2001:db8::\n  b: 1', 'ends in "::" needs quotation marks'],
+    ['x-a: { value: 2001:db8::, b: 1 }', 'ends in "::" needs quotation marks'],
+    ['x-a:\n  endpoint: [::1]:443', 'IPv6 address in brackets needs quotation marks'],
+    ['x-a: { endpoint: https://[::1]:443/ }', 'IPv6 address in brackets needs quotation marks'],
+    ['x-a:\n  name: @', 'starts with @ needs quotation marks'],
+    ['# note:\u00a0a\nx-a:\n  b: [1\n  c: 2', 'a bracket or quotation mark left open'],
     ['slow_start: 1\n---\nslow_start: 2', 'must hold one document'],
     ['slow_start:', 'slow_start has no value'],
     ['  - { name: Example.com., file: example.com.zone }', 'listed twice'],
