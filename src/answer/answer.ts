@@ -1,6 +1,7 @@
 import { RecordType } from '../model/zone.ts';
 import { read16, read32 } from '../wire/bytes.ts';
 import {
+  CLASS_ANY,
   CLASS_IN,
   CLIENT_COOKIE_BYTES,
   ExtendedError,
@@ -109,7 +110,8 @@ function admit(responder: Responder, message: Uint8Array, wellFormed: boolean): 
   else if (opcode !== Opcode.QUERY) decline(reply, ResponseCode.NOTIMP);
   else if (!wellFormed) reply.code = ResponseCode.FORMERR;
   else if (query.questionBytes === 0) reply.code = codeWithoutQuestion(responder, message);
-  else if (query.class !== CLASS_IN) decline(reply, ResponseCode.REFUSED);
+  else if (query.class !== CLASS_IN && query.class !== CLASS_ANY)
+    decline(reply, ResponseCode.REFUSED);
   else if (query.type >= TKEY && query.type < RecordType.ANY) {
     const transfer = query.type === RecordType.AXFR || query.type === RecordType.IXFR;
     decline(reply, transfer ? ResponseCode.REFUSED : ResponseCode.NOTIMP);

@@ -5,6 +5,7 @@ export const PLAIN_UDP_BYTES = 512;
 export const MAX_UDP_BYTES = 4096;
 export const MAX_TCP_BYTES = 65_535;
 export const CLASS_IN = 1;
+export const CLASS_ANY = 255;
 
 /** Bits of the header's second word. */
 export const Flag = {

@@ -34,7 +34,7 @@ describe('the header', () => {
     ['UPDATE', 'SOA', { flags: 5 << 11 }, 'REFUSED'],
     ['NOTIFY', 'SOA', { flags: 4 << 11 }, 'REFUSED'],
     ['class CH', 'TXT', { class: 'CH' }, 'REFUSED'],
-    ['class ANY', 'A', { class: 'ANY' }, 'REFUSED'],
+    ['class HS', 'A', { class: 'HS' }, 'REFUSED'],
     ['TKEY', 'TKEY', {}, 'NOTIMP'],
     ['opcode 15', 'A', { flags: 15 << 11 }, 'NOTIMP'],
   ])('%s is declined, with the question and a reason', (_, type, details, status) => {
@@ -45,6 +45,12 @@ describe('the header', () => {
       expect(reply.message.flags & 0x7800).toBe((details as any).flags ?? 0);
       expect(reply.option(15)).toBe('0015');
     }
+  });
+
+  test('class ANY is answered from class IN', () => {
+    const reply = ask('example.com', 'SOA', { class: 'ANY' });
+    expect(reply.message.questions).toMatchObject([{ class: 'ANY' }]);
+    expect(reply.message.answers).toMatchObject([{ type: 'SOA', class: 'IN' }]);
   });
 
   test('records in a query are stepped over', () => {
