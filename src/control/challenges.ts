@@ -24,7 +24,11 @@ export function activeChallenges(store: Store, clock: Clock): Challenge[] {
 export function checkChallenge(config: Config, fqdn: string, value: string): Challenge {
   const name = parseName(fqdn);
   if (name === undefined || !name.startsWith(`${LABEL}.`) || name.includes('*')) {
-    throw new Refusal('invalid', `The name must be a domain name that starts with ${LABEL}.`);
+    throw new Refusal(
+      'invalid',
+      `The name must be a domain name that starts with "${LABEL}.". ` +
+        'If lego followed a wildcard CNAME to another name, set LEGO_DISABLE_CNAME_SUPPORT=true.',
+    );
   }
   if (!config.zones.some((zone) => isWithin(name, zone.name))) {
     throw new Refusal('unknown', `${name} is in none of the zones served here.`);

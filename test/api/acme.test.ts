@@ -19,7 +19,7 @@ beforeAll(async () => {
   const redis = await startRedis();
   const config = writeConfig(
     `${threeRegions()}api: { tokens: [{ name: certs, role: acme, token: ${SECRET} }] }\n`,
-    { 'example.com.zone': `${ZONE}child NS ns.example.net.\n` },
+    { 'example.com.zone': `${ZONE}child NS ns.example.net.\n*.shop CNAME ns1\n` },
   );
   const start = (id: string) =>
     startNode(config, { flags: ['--redis', redis.url, '--node-id', id] });
@@ -48,55 +48,59 @@ test('no other record can be written', async () => {
     404,
   );
   expect((await call('present', { fqdn: NAME, value: 'x'.repeat(256) })).status).toBe(400);
+  expect((await call('present', { fqdn: NAME })).body.detail).toContain('fqdn and value');
+  const followed = await call('present', { fqdn: 'ns1.example.com.', value: 'x' });
+  expect(followed.body.detail).toContain('LEGO_DISABLE_CNAME_SUPPORT');
 });
 
-test.each(['', 'RAW'])(
-  'lego gets a certificate from a real ACME server, in mode "%s"',
-  async (mode) => {
-    const { caFile, certFile, keyFile } = makeCertificates('127.0.0.1');
-    const listenAddress = `127.0.0.1:${await freePort()}`;
-    const folder = makeFolder({
-      'pebble.json': JSON.stringify({
-        pebble: { listenAddress, certificate: certFile, privateKey: keyFile },
-      }),
-    });
-    const resolver = `127.0.0.1:${nodes[0].dnsPort}`;
-    const pebble = startProgram(
-      'pebble',
-      ['-config', join(folder, 'pebble.json'), '-dnsserver', resolver],
-      {
-        env: { PEBBLE_VA_NOSLEEP: '1', PEBBLE_WFE_NONCEREJECT: '0' },
-      },
-    );
-    await eventually(() => pebble.output().includes('ACME directory available'));
+test.each([
+  ['www.example.com', {}],
+  ['www.example.com', { HTTPREQ_MODE: 'RAW' }],
+  ['*.shop.example.com', { LEGO_DISABLE_CNAME_SUPPORT: 'true' }],
+])('lego gets a certificate for %s from a real ACME server, with %j', async (domain, settings) => {
+  const { caFile, certFile, keyFile } = makeCertificates('127.0.0.1');
+  const listenAddress = `127.0.0.1:${await freePort()}`;
+  const folder = makeFolder({
+    'pebble.json': JSON.stringify({
+      pebble: { listenAddress, certificate: certFile, privateKey: keyFile },
+    }),
+  });
+  const resolver = `127.0.0.1:${nodes[0].dnsPort}`;
+  const pebble = startProgram(
+    'pebble',
+    ['-config', join(folder, 'pebble.json'), '-dnsserver', resolver],
+    {
+      env: { PEBBLE_VA_NOSLEEP: '1', PEBBLE_WFE_NONCEREJECT: '0' },
+    },
+  );
+  await eventually(() => pebble.output().includes('ACME directory available'));
 
-    const { code, stderr } = await runProgram(
-      'lego',
-      [
-        ...[
-          '--server',
-          `https://${listenAddress}/dir`,
-          '--accept-tos',
-          '--email',
-          'hostmaster@example.com',
-        ],
-        ...['--path', folder, '--domains', 'www.example.com', '--dns', 'httpreq'],
-        // Without the last flag, lego would also ask the zone's listed name servers, off this machine.
-        ...['--dns.resolvers', resolver, '--dns.disable-cp', 'run'],
+  const { code, stderr } = await runProgram(
+    'lego',
+    [
+      ...[
+        '--server',
+        `https://${listenAddress}/dir`,
+        '--accept-tos',
+        '--email',
+        'hostmaster@example.com',
       ],
-      {
-        env: {
-          LEGO_CA_CERTIFICATES: caFile,
-          HTTPREQ_ENDPOINT: `${nodes[0].url}/v1/acme`,
-          HTTPREQ_MODE: mode,
-          HTTPREQ_USERNAME: 'lego',
-          HTTPREQ_PASSWORD: SECRET,
-          HTTPREQ_POLLING_INTERVAL: '1',
-        },
+      ...['--path', folder, '--domains', domain, '--dns', 'httpreq'],
+      // Without the last flag, lego would also ask the zone's listed name servers, off this machine.
+      ...['--dns.resolvers', resolver, '--dns.disable-cp', 'run'],
+    ],
+    {
+      env: {
+        LEGO_CA_CERTIFICATES: caFile,
+        HTTPREQ_ENDPOINT: `${nodes[0].url}/v1/acme`,
+        ...settings,
+        HTTPREQ_USERNAME: 'lego',
+        HTTPREQ_PASSWORD: SECRET,
+        HTTPREQ_POLLING_INTERVAL: '1',
       },
-    );
-    expect(code, stderr).toBe(0);
-    expect(existsSync(join(folder, 'certificates/www.example.com.crt'))).toBe(true);
-    expect((await dig(nodes[0].dnsPort, NAME, 'TXT')).status).toBe('NXDOMAIN');
-  },
-);
+    },
+  );
+  expect(code, stderr).toBe(0);
+  expect(existsSync(join(folder, `certificates/${domain.replace('*', '_')}.crt`))).toBe(true);
+  expect((await dig(nodes[0].dnsPort, NAME, 'TXT')).status).toBe('NXDOMAIN');
+});

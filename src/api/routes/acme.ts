@@ -6,10 +6,13 @@ import type { Api, Node } from '../context.ts';
 import { sharedField } from '../fields.ts';
 
 /** The two forms of lego's httpreq provider: its default, and RAW. */
-const body = z.union([
-  z.object({ fqdn: z.string(), value: z.string().regex(/^[!-~]{1,255}$/) }),
-  z.object({ domain: z.string(), keyAuth: z.string() }),
-]);
+const body = z.union(
+  [
+    z.object({ fqdn: z.string(), value: z.string().regex(/^[!-~]{1,255}$/) }),
+    z.object({ domain: z.string(), keyAuth: z.string() }),
+  ],
+  'must hold fqdn and value, or domain and keyAuth',
+);
 
 const response = { 200: z.object({ name: z.string(), shared: sharedField }) };
 
