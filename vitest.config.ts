@@ -3,6 +3,7 @@ import { defineConfig } from 'vitest/config';
 export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
+    globalSetup: ['test/support/warm-cache.ts'],
     setupFiles: ['test/support/setup.ts'],
     // Corpus tests need public data from outside the repository.
     exclude: process.env.SPILLWAY_TEST_DATA ? [] : ['test/corpus/**'],
