@@ -130,7 +130,7 @@ function server({ timeout }: ProxySettings, lines: Line[]): string[] {
   return block('server', [
     ...lines,
     'proxy_http_version 1.1;',
-    'proxy_set_header Host $http_host;',
+    'proxy_set_header Host $spillway_host;',
     'proxy_set_header Upgrade $http_upgrade;',
     'proxy_set_header Connection $spillway_connection;',
     'proxy_set_header X-Forwarded-For $spillway_client;',
@@ -157,6 +157,11 @@ function facingPeers({ forward_sources }: ProxySettings, address: string): Line[
     `listen ${address} default_server;`,
     ...forward_sources.map((network) => `allow ${network};`),
     'deny all;',
+    // The first proxy has applied its limits. Stricter ones here would fail requests only in a drain.
+    'client_max_body_size 0;',
+    'proxy_request_buffering off;',
+    'large_client_header_buffers 4 64k;',
+    'ignore_invalid_headers off;',
     'set $spillway_client $http_x_forwarded_for;',
     'set $spillway_scheme $http_x_forwarded_proto;',
   ];
@@ -191,6 +196,8 @@ export function renderNginx(
     NOTICE,
     ...routing,
     ...block('map $http_upgrade $spillway_connection', ['default upgrade;', '"" "";']),
+    // An HTTP/1.0 client may send no Host, which backends require of HTTP/1.1.
+    ...block('map $http_host $spillway_host', ['default $http_host;', '"" $server_addr;']),
     ...server(settings, [
       ...facingClients(settings, settings.listen),
       ...locations(settings, marker, true),

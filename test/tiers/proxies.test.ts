@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
 import type { ServerResponse } from 'node:http';
 import { get } from 'node:https';
+import { connect } from 'node:net';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { makeCertificates } from '../support/certificates.ts';
@@ -148,6 +149,14 @@ describe.each(['haproxy', 'nginx'])('%s and HTTP', (proxy) => {
     expect(await tally(home.listen, 10)).toEqual({ 500: 10 });
   });
 
+  test('serves an HTTP/1.0 client that sends no Host', async () => {
+    const home = await makeRegion('home', proxy);
+    await startProxy(makeTier(home.block));
+    const socket = connect(Number(home.listen.split(':')[1]), '127.0.0.1');
+    socket.write('GET / HTTP/1.0\r\n\r\n');
+    expect((await socket.toArray()).join('')).toMatch(/^HTTP\/1.. 200 .*home$/s);
+  });
+
   test('listens and forwards over IPv6', async () => {
     const [listen, forward_address] = [`[::1]:${await freePort()}`, `[::1]:${await freePort()}`];
     const far = await makeRegion('far', proxy, { forward_address, forward_sources: '::1' });
@@ -249,6 +258,14 @@ test('HAProxy bounds the load that one key puts on a backend', async () => {
   for (let sent = 0; sent < 24; sent++) void call(home.listen, { headers: { 'x-user': 'hot' } });
   await eventually(() => held.length === 24);
   expect(Math.max(...[0, 1, 2].map((index) => held.filter((at) => at === index).length))).toBe(10);
+});
+
+test('nginx takes from a peer whatever that peer took from its client', async () => {
+  const { home, far } = await startPair('haproxy', {}, undefined, 'nginx');
+  const headers = { api_key: 'k', cookie: 'c'.repeat(10_000) };
+  expect(await call(home.listen, { method: 'POST', headers }, 'x'.repeat(3_000_000))).toBe('far');
+  expect(far.backend.headers).toMatchObject(headers);
+  expect(far.backend.body).toHaveLength(3_000_000);
 });
 
 test('nginx tells kept-alive clients to reconnect before it reloads, and only then', async () => {
