@@ -1,18 +1,20 @@
 import { execFile } from 'node:child_process';
+import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { mkdir, mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
-import { connect } from 'node:net';
+import { connect, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { basename, join } from 'node:path';
 import { text as readAll } from 'node:stream/consumers';
 import { setTimeout as pause } from 'node:timers/promises';
 import { promisify } from 'node:util';
+import { parseEndpoint } from '../model/address.ts';
 import type { Feed } from '../model/plan.ts';
 import { messageOf, OperatorError } from '../model/problem.ts';
 import type { Tier } from '../model/tier.ts';
 import { replaceFile } from '../system/files.ts';
 import { renderHaproxy, renderHaproxyMap, VERSION_VARIABLE } from './haproxy.ts';
-import { renderNginx, retirementMarker } from './nginx.ts';
+import { listenAddresses, renderNginx, retirementMarker } from './nginx.ts';
 import { contentVersion } from './split.ts';
 
 /** Where things are on the proxy's host. Paths are absolute. */
@@ -45,11 +47,12 @@ const RETIRE_MS = 250;
 const RELOAD_PAUSE_MS = 750;
 const READABLE = 0o644;
 
-async function run(command: string, words: string[]): Promise<void> {
+async function run(command: string, words: string[]): Promise<string> {
   // Debian leaves these folders out of an ordinary user's PATH.
   const env = { ...process.env, PATH: `${process.env.PATH}:/usr/sbin:/sbin` };
   try {
-    await promisify(execFile)(command, words, { env, timeout: COMMAND_TIMEOUT_MS });
+    const options = { env, timeout: COMMAND_TIMEOUT_MS, maxBuffer: Infinity };
+    return (await promisify(execFile)(command, words, options)).stdout;
   } catch (error) {
     const { stderr, code } = error as { stderr?: string; code?: unknown };
     if (code === 'ENOENT') throw new OperatorError(`${command} is not installed on this host.`);
@@ -63,7 +66,7 @@ async function contentOf(file: string): Promise<string | undefined> {
 
 async function withDraft(
   text: string,
-  check: (draft: string, folder: string) => Promise<void>,
+  check: (draft: string, folder: string) => Promise<unknown>,
 ): Promise<void> {
   const folder = await mkdtemp(join(tmpdir(), 'spillway-tier-'));
   try {
@@ -128,7 +131,7 @@ function haproxyInstaller({ output, socket, masterSocket }: ProxyHost): Installe
         }
       }
       await swapMap(socket, map, entriesOf(wanted));
-      if (!current) throw new OperatorError(`HAProxy has not loaded ${output}: see its log.`);
+      if (!current) throw new OperatorError(`HAProxy has not loaded ${output}: see its log, and then reload it.`);
       reloadedFor = undefined;
     },
   };
@@ -147,6 +150,31 @@ async function checkNginxDraft(draft: string, folder: string): Promise<void> {
   await run('nginx', ['-t', '-q', '-p', folder, '-c', main]);
 }
 
+async function isTaken(address: string): Promise<boolean> {
+  const server = createServer().listen({ ...parseEndpoint(address), ipv6Only: true });
+  return once(server, 'listening').then(
+    () => !server.close(),
+    (error: NodeJS.ErrnoException) => error.code === 'EADDRINUSE',
+  );
+}
+
+/**
+ * Neither `nginx -t` nor `nginx -s reload` tells of an address that is in use. The master drops the
+ * whole reload, and would drop every later change of weights with it.
+ */
+async function checkNewAddresses(old: string, text: string, nginxConfig: string): Promise<void> {
+  const before = listenAddresses(old);
+  for (const address of listenAddresses(text).filter((address) => !before.includes(address))) {
+    if (!(await isTaken(address))) continue;
+    // nginx may hold it already, for a server of the operator's own.
+    if (listenAddresses(await run('nginx', ['-T', '-q', '-c', nginxConfig])).includes(address))
+      continue;
+    throw new OperatorError(
+      `${address} is in use, so nginx cannot take it in a reload. If nginx itself holds the port, stop it and start it again once the file is written.`,
+    );
+  }
+}
+
 function nginxInstaller({ output, nginxConfig }: ProxyHost): Installer {
   const markers = `${output}.retired`;
   /** What nginx runs, if anything: taken to be the file that was found, until our first reload. */
@@ -159,6 +187,7 @@ function nginxInstaller({ output, nginxConfig }: ProxyHost): Installer {
       loaded ??= old;
       if (old === text) return;
       await withDraft(text, checkNginxDraft);
+      if (old !== undefined) await checkNewAddresses(old, text, nginxConfig);
       await replaceFile(output, text, READABLE);
       try {
         // A clash with the rest of the configuration shows only with the file in place.
@@ -171,6 +200,8 @@ function nginxInstaller({ output, nginxConfig }: ProxyHost): Installer {
     async activate() {
       const text = await contentOf(output);
       if (reloaded && text === loaded) return;
+      // If this fails, nginx is down, and may come back with any file written meanwhile.
+      reloaded = false;
       await rm(markers, { recursive: true, force: true });
       const marker = text !== loaded && retirementMarker(loaded ?? '');
       if (marker) {

@@ -175,6 +175,13 @@ export function retirementMarker(text: string): string | undefined {
   return /if \(-f (\S+)\)/.exec(text)?.[1];
 }
 
+/** What a configuration binds, with a bare port spelt out. */
+export function listenAddresses(text: string): string[] {
+  return [...text.replace(/#.*/g, '').matchAll(/\blisten\s+([^\s;]+)/g)].map((match) =>
+    match[1]!.replace(/^(\*:)?(?=\d+$)/, '0.0.0.0:'),
+  );
+}
+
 /** A file for nginx's `http` block. `markers` is the folder of its `retirementMarker`. */
 export function renderNginx(
   tier: Tier,

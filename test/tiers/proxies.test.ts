@@ -303,3 +303,37 @@ test('nginx gets its old file back when the new one clashes with the rest', asyn
   );
   expect(readFileSync(paths.output, 'utf8')).toBe(before);
 });
+
+test('nginx is given no address that a reload could not bind, unless it holds it already', async () => {
+  const [home, shared] = [await makeRegion('home', 'nginx'), await freeAddress()];
+  const { installer, paths, apply } = await startProxy(makeTier(home.block));
+  const write = (health_listen: string) =>
+    installer.write({
+      tier: makeTier({ ...home.block, health_listen }),
+      feed: KEEP,
+      shedUntilSeconds: 0,
+    });
+  const before = readFileSync(paths.output, 'utf8');
+  const { address } = await startBackend('another program');
+  await expect(write(address)).rejects.toThrow(`${address} is in use`);
+  expect(readFileSync(paths.output, 'utf8')).toBe(before);
+
+  const main = readFileSync(paths.nginxConfig, 'utf8');
+  const own = `server { listen ${shared}; server_name own; return 200 own; } include`;
+  writeFileSync(paths.nginxConfig, main.replace('include', own));
+  await apply(KEEP);
+  await eventually(async () => (await call(shared)) === 'own');
+  await write(shared);
+  expect(readFileSync(paths.output, 'utf8')).toContain(shared);
+});
+
+test('nginx follows a feed that changed while it was down, and then changed back', async () => {
+  const { home, server } = await startPair('nginx', {}, KEEP);
+  await server.apply(KEEP);
+  await server.stop();
+  await expect(server.apply(forwardAll('far'))).rejects.toThrow('pid');
+  await server.start(home.listen);
+  expect(await call(home.listen)).toBe('far');
+  await server.apply(KEEP);
+  await eventually(async () => (await call(home.listen)) === 'home');
+});
