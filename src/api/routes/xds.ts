@@ -1,5 +1,4 @@
 import type { FastifyReply, FastifyRequest } from 'fastify';
-import { Counter } from 'prom-client';
 import { z } from 'zod';
 import { Refusal } from '../../control/refusal.ts';
 import { findRegion } from '../../control/situation.ts';
@@ -16,10 +15,8 @@ import { tierOf } from './feed.ts';
 
 /** Envoy lists every extension that it was built with in each request. */
 const MAX_REQUEST_BYTES = 512 * 1024;
-const MAX_REMEMBERED_REJECTIONS = 100;
 
 const names = z.array(z.string()).optional();
-const rejection = z.object({ message: z.string().optional() }).optional();
 
 // A proto's JSON form may spell a field either way.
 const discoveryRequest = z.object({
@@ -29,8 +26,6 @@ const discoveryRequest = z.object({
   }),
   resource_names: names,
   resourceNames: names,
-  error_detail: rejection,
-  errorDetail: rejection,
 });
 
 type DiscoveryRequest = z.infer<typeof discoveryRequest>;
@@ -42,29 +37,13 @@ const KINDS = [
 ];
 
 /** Envoy's REST xDS. It cannot set a header, so these routes find the token in the body. */
-export function xdsRoutes(api: Api, { controller, metrics }: Node, guard: Guard): void {
-  const logged = new Set<string>();
-  const rejections = new Counter({
-    name: 'spillway_xds_rejections_total',
-    help: 'Requests in which Envoy said that it had rejected an update.',
-    registers: [metrics],
-  });
-
+export function xdsRoutes(api: Api, { controller }: Node, guard: Guard): void {
   const authorize: Guard = (request, reply, proceed) => {
     const { cluster, metadata } = (request.body as DiscoveryRequest).node;
     if (metadata?.token) request.headers.authorization ??= `Bearer ${metadata.token}`;
     request.params = { region: cluster };
     guard(request, reply, proceed);
   };
-
-  function noteRejection(body: DiscoveryRequest): void {
-    const reason = (body.error_detail ?? body.errorDetail)?.message?.slice(0, 500);
-    if (reason === undefined) return;
-    rejections.inc();
-    if (logged.has(reason) || logged.size >= MAX_REMEMBERED_REJECTIONS) return;
-    logged.add(reason);
-    api.log.warn({ region: body.node.cluster, reason }, 'Envoy rejected an update');
-  }
 
   for (const { kind, type, render } of KINDS) {
     api.post(
@@ -82,7 +61,6 @@ export function xdsRoutes(api: Api, { controller, metrics }: Node, guard: Guard)
         if (tier.settings.proxy !== 'envoy') {
           throw new Refusal('conflict', `The proxy of ${tier.region} is ${tier.settings.proxy}.`);
         }
-        noteRejection(body);
         const wanted: unknown[] = body.resource_names ?? body.resourceNames ?? [];
         const resources = render(tier, plan.regions[findRegion(config, tier.region)]!.feed)
           .filter(
