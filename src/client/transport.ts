@@ -3,7 +3,8 @@ import { backoffMs } from '../model/random.ts';
 export interface ClientOptions {
   /** The API of each node, such as `https://ns1.example.com:8053`. The first is tried first. */
   urls: string[];
-  token: string;
+  /** May come straight from `process.env`: a missing one is an error. */
+  token: string | undefined;
   /** For each attempt. The default is 3 s. */
   timeoutMs?: number;
   /** In place of the global one, for example to trust a private authority. */
@@ -108,8 +109,9 @@ async function attempt(base: string, options: ClientOptions, call: Call): Promis
 
 /** Stays with one node until it fails, and then moves to the next. */
 export function createTransport(options: ClientOptions): Send {
-  const bases = options.urls.map(parseBase);
-  if (bases.length === 0) throw new SpillwayError('At least one URL is needed');
+  const bases = Array.isArray(options.urls) ? options.urls.map(parseBase) : [];
+  if (bases.length === 0) throw new SpillwayError('At least one URL is needed, in the list `urls`');
+  if (!options.token) throw new SpillwayError('A token is needed');
   // fetch would quote a token that it cannot send in its error.
   if (!/^[ -~]+$/.test(options.token)) throw new SpillwayError('A token is one line of ASCII text');
   let current = 0;

@@ -55,6 +55,8 @@ test('holds retries to a budget while every node fails', async () => {
 
 test('refuses bad options without quoting a secret', () => {
   expect(() => createClient({ urls: [], token: 't' })).toThrow('At least one URL');
+  expect(() => createClient({ urls: 'http://a' as never, token: 't' })).toThrow('the list `urls`');
+  expect(() => createClient({ urls: ['http://a'], token: undefined })).toThrow('token is needed');
   expect(() => createClient({ urls: ['ns1:8053'], token: 't' })).toThrow('http:// or https://');
   expect(() => createClient({ urls: ['http://a'], token: 'x\ny' })).toThrow(/^A token is one line/);
 });
