@@ -10,6 +10,7 @@ type Source = NonNullable<CapacitySettings['prometheus']>;
 const MAX_LOAD_RATIO = 100;
 const MAX_QUERY_MS = 10_000;
 const MAX_REPLY_BYTES = 1 << 20;
+const MAX_LOGGED_FAULTS = 10;
 /** How soon a reload that adds or changes the source is noticed. */
 const WAKE_MS = 250;
 
@@ -21,7 +22,7 @@ const replySchema = z.union([
       resultType: z.literal('vector'),
       result: z.array(
         z.object({
-          metric: z.object({ region: z.string().optional() }),
+          metric: z.object({ region: z.string().toLowerCase().optional() }),
           value: z.tuple([z.number(), z.string()]),
         }),
       ),
@@ -106,7 +107,7 @@ async function pull(
   const seen = new Set<string>();
   for (const { region, value, evaluatedAt } of loads) {
     if (region === undefined) faults.add('a series has no region label');
-    else if (!known.has(region)) faults.add('a series names a region that is not configured');
+    else if (!known.has(region)) faults.add(`there is no region named ${JSON.stringify(region.slice(0, 64))}`);
     else if (seen.has(region)) {
       faults.add(`${region} has several series: aggregate by (region)`);
       reports.delete(region);
@@ -118,7 +119,7 @@ async function pull(
       else faults.add(`the value for ${region} is not a load from 0 to ${MAX_LOAD_RATIO}`);
     }
   }
-  return { reports, faults: [...faults] };
+  return { reports, faults: [...faults].sort() };
 }
 
 /** Turns a PromQL query into load reports. Whatever goes wrong, the report is left out. */
@@ -149,7 +150,7 @@ export function pullLoad(options: {
     try {
       const { reports, faults } = await pull(source, config, abort.signal);
       totals.skipped += faults.length;
-      tell(faults.join('; '));
+      tell(faults.slice(0, MAX_LOGGED_FAULTS).join('; '));
       for (const [region, report] of reports) {
         if (lastSamples.get(region) === report.sample) continue;
         lastSamples.set(region, report.sample);

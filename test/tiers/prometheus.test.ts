@@ -14,7 +14,7 @@ let prometheusUrl: string;
 beforeAll(async () => {
   const stamp = Date.now();
   const metrics = `load{region="good"} 0.75
-load{region="idle"} 0
+load{region="Idle"} 0
 load{region="nan"} NaN
 load{region="negative"} -1
 load{region="endless"} +Inf
@@ -56,6 +56,7 @@ test('only a real load becomes a report', async () => {
   );
   expect(pull.lines).toHaveLength(1);
   expect(pull.lines[0]).toContain('twice has several series');
+  expect(pull.lines[0]).toContain('stranger');
 });
 
 test('a sample counts once, and every node gives it the same name', async () => {
