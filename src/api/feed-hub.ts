@@ -1,5 +1,6 @@
 import type { Controller } from '../control/controller.ts';
 import { findRegion } from '../control/situation.ts';
+import type { Feed } from '../model/plan.ts';
 import type { VersionedFeed } from '../model/tier.ts';
 import { publishFeed } from '../tiers/split.ts';
 
@@ -16,16 +17,23 @@ export interface FeedHub {
 /** A turn costs one comparison for each watched region, however many watch it. */
 export function createFeedHub(controller: Pick<Controller, 'situation' | 'onTurn'>): FeedHub {
   const watched = new Map<string, { version?: string; listeners: Set<Listener> }>();
+  // The planner keeps a feed's identity until it changes, so each is hashed once, not once a poll.
+  const published = new WeakMap<Feed, VersionedFeed>();
+
+  function publish(feed: Feed): VersionedFeed {
+    if (!published.has(feed)) published.set(feed, publishFeed(feed));
+    return published.get(feed)!;
+  }
 
   function current(region: string): VersionedFeed {
     const { config, plan } = controller.situation();
-    return publishFeed(plan.regions[findRegion(config, region)]!.feed);
+    return publish(plan.regions[findRegion(config, region)]!.feed);
   }
 
   controller.onTurn(({ plan }) => {
     for (const [region, watch] of watched) {
       const planned = plan.regions.find(({ name }) => name === region);
-      const feed = planned && publishFeed(planned.feed);
+      const feed = planned && publish(planned.feed);
       if (feed?.version === watch.version) continue;
       watch.version = feed?.version;
       for (const listener of watch.listeners) listener(feed);

@@ -119,7 +119,9 @@ export function feedRoutes(
         await nextChange(hub, region, query.wait, reply);
       const feed = hub.current(region);
       reply.header('etag', `"${feed.version}"`);
-      return holds(known, feed) ? reply.code(304).send() : reply.send(feed);
+      if (holds(known, feed)) return reply.code(304).send();
+      // Every waiter is answered at once, so the schema is not checked again for each.
+      return reply.type('application/json').serializer(JSON.stringify).send(feed);
     },
   );
 
