@@ -4,7 +4,7 @@ import { startDemo } from '../support/demo.ts';
 import { dig } from '../support/dig.ts';
 import { TOKYO } from '../support/example.ts';
 import { eventually } from '../support/wait.ts';
-import { startPrometheus } from '../tiers/prometheus-server.ts';
+import { startPrometheus } from '../support/prometheus.ts';
 import { PROMETHEUS_FOLDER, readShipped, RULES } from './shipped.ts';
 
 const LABEL_LISTS = /\b(?:by|on|group_left)\s*\(([^)]*)\)/g;

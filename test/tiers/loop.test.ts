@@ -5,9 +5,9 @@ import { queryDns } from '../../src/probe/dns-client.ts';
 import { onCleanUp } from '../support/clean-up.ts';
 import { OREGON, TOKYO } from '../support/example.ts';
 import { CLIENT, startNode, writeConfig } from '../support/node.ts';
+import { startPrometheus } from '../support/prometheus.ts';
 import { eventually } from '../support/wait.ts';
 import { READ_TOKEN, twoTiers, VALUE } from './layout.ts';
-import { startPrometheus } from './prometheus-server.ts';
 import { call, freeAddress, makeRegion, runRecipe } from './support.ts';
 
 /** Requests a second: Tokyo's clients ask 1.1 times its capacity, and Oregon's a tenth of its. */

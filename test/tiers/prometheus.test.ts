@@ -4,8 +4,8 @@ import { pullLoad } from '../../src/control/prometheus.ts';
 import type { Config } from '../../src/model/config.ts';
 import type { LoadReport } from '../../src/model/facts.ts';
 import { onCleanUp } from '../support/clean-up.ts';
+import { startPrometheus } from '../support/prometheus.ts';
 import { eventually } from '../support/wait.ts';
-import { startPrometheus } from './prometheus-server.ts';
 import { freeAddress, startServer } from './support.ts';
 
 const REGIONS = ['good', 'idle', 'nan', 'negative', 'endless', 'wild', 'twice', 'absent'];

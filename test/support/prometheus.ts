@@ -1,8 +1,8 @@
 import { join } from 'node:path';
-import { makeFolder } from '../support/folder.ts';
-import { startProgram } from '../support/program.ts';
-import { eventually } from '../support/wait.ts';
-import { freeAddress } from './support.ts';
+import { makeFolder } from './folder.ts';
+import { freePort } from './ports.ts';
+import { startProgram } from './program.ts';
+import { eventually } from './wait.ts';
 
 /** A real Prometheus. `targets` maps each address to the labels that its series get. */
 export async function startPrometheus(
@@ -21,7 +21,7 @@ export async function startPrometheus(
     scrape_configs: [{ job_name: 'tiers', static_configs }],
   };
   const folder = makeFolder({ 'prometheus.yml': JSON.stringify(config) });
-  address ??= await freeAddress();
+  address ??= `127.0.0.1:${await freePort()}`;
   const program = startProgram('prometheus', [
     `--config.file=${join(folder, 'prometheus.yml')}`,
     `--storage.tsdb.path=${join(folder, 'data')}`,
