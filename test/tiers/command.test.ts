@@ -24,7 +24,8 @@ import {
 
 const DRAIN = `/v1/regions/${TOKYO}/drain`;
 
-describe('spillway tier', () => {
+// Most of the time goes on waiting for the next word from Spillway.
+describe.concurrent('spillway tier', () => {
   test.each([
     ['haproxy', 'http'],
     ['haproxy', 'tcp'],
@@ -57,7 +58,7 @@ describe('spillway tier', () => {
       await clients.stop();
       expect(new Set(clients.outcomes)).toEqual(new Set([TOKYO, OREGON]));
 
-      // New backends arrive by a reload of Spillway, and the next change of feed carries them.
+      // New backends arrive by a reload of Spillway, with no change of feed.
       const fresh = await startBackend('fresh');
       const edit = (from: string, to: string) => {
         writeFileSync(config, readFileSync(config, 'utf8').replace(from, to));

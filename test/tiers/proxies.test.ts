@@ -117,7 +117,7 @@ describe.each(KINDS)('$proxy in $mode mode', ({ proxy, mode, shed }) => {
   });
 });
 
-describe.each(['haproxy', 'nginx'])('%s and HTTP', (proxy) => {
+describe.concurrent.each(['haproxy', 'nginx'])('%s and HTTP', (proxy) => {
   test('keeps health checks, and forwards the rest intact to the other kind of proxy', async () => {
     const other = proxy === 'nginx' ? 'haproxy' : 'nginx';
     const { home, far } = await startPair(proxy, { health_paths: '/a.b' }, undefined, other);
@@ -260,7 +260,7 @@ test('HAProxy bounds the load that one key puts on a backend', async () => {
   expect(Math.max(...[0, 1, 2].map((index) => held.filter((at) => at === index).length))).toBe(10);
 });
 
-test('nginx takes from a peer whatever that peer took from its client', async () => {
+test.concurrent('nginx takes from a peer whatever that peer took from its client', async () => {
   const { home, far } = await startPair('haproxy', {}, undefined, 'nginx');
   const headers = { api_key: 'k', cookie: 'c'.repeat(10_000) };
   expect(await call(home.listen, { method: 'POST', headers }, 'x'.repeat(3_000_000))).toBe('far');
@@ -268,27 +268,30 @@ test('nginx takes from a peer whatever that peer took from its client', async ()
   expect(far.backend.body).toHaveLength(3_000_000);
 });
 
-test('nginx tells kept-alive clients to reconnect before it reloads, and only then', async () => {
-  const { home, server } = await startPair('nginx', {}, KEEP);
-  const ask = async () => {
-    const response = await fetch(`http://${home.listen}/page`, {
-      method: 'POST',
-      body: 'an order',
-    });
-    return `${await response.text()} ${response.headers.get('connection')}`;
-  };
-  expect(await ask()).toBe('home keep-alive');
-  // With its master stopped, nginx stays in the moment before the reload.
-  server.program.child.kill('SIGSTOP');
-  await server.apply(forwardAll('far'));
-  expect([await ask(), home.backend.body]).toEqual(['home close', 'an order']);
-  server.program.child.kill('SIGCONT');
-  await eventually(async () => (await ask()) === 'far keep-alive');
-  await server.apply(KEEP);
-  await eventually(async () => (await ask()) === 'home keep-alive');
-});
+test.concurrent(
+  'nginx tells kept-alive clients to reconnect before it reloads, and only then',
+  async () => {
+    const { home, server } = await startPair('nginx', {}, KEEP);
+    const ask = async () => {
+      const response = await fetch(`http://${home.listen}/page`, {
+        method: 'POST',
+        body: 'an order',
+      });
+      return `${await response.text()} ${response.headers.get('connection')}`;
+    };
+    expect(await ask()).toBe('home keep-alive');
+    // With its master stopped, nginx stays in the moment before the reload.
+    server.program.child.kill('SIGSTOP');
+    await server.apply(forwardAll('far'));
+    expect([await ask(), home.backend.body]).toEqual(['home close', 'an order']);
+    server.program.child.kill('SIGCONT');
+    await eventually(async () => (await ask()) === 'far keep-alive');
+    await server.apply(KEEP);
+    await eventually(async () => (await ask()) === 'home keep-alive');
+  },
+);
 
-test('nginx gets its old file back when the new one clashes with the rest', async () => {
+test.concurrent('nginx gets its old file back when the new one clashes with the rest', async () => {
   const [home, taken] = [await makeRegion('home', 'nginx'), await freeAddress()];
   const { installer, paths } = await startProxy(makeTier(home.block));
   const main = readFileSync(paths.nginxConfig, 'utf8');
@@ -304,36 +307,42 @@ test('nginx gets its old file back when the new one clashes with the rest', asyn
   expect(readFileSync(paths.output, 'utf8')).toBe(before);
 });
 
-test('nginx is given no address that a reload could not bind, unless it holds it already', async () => {
-  const [home, shared] = [await makeRegion('home', 'nginx'), await freeAddress()];
-  const { installer, paths, apply } = await startProxy(makeTier(home.block));
-  const write = (health_listen: string) =>
-    installer.write({
-      tier: makeTier({ ...home.block, health_listen }),
-      feed: KEEP,
-      shedUntilSeconds: 0,
-    });
-  const before = readFileSync(paths.output, 'utf8');
-  const { address } = await startBackend('another program');
-  await expect(write(address)).rejects.toThrow(`${address} is in use`);
-  expect(readFileSync(paths.output, 'utf8')).toBe(before);
+test.concurrent(
+  'nginx is given no address that a reload could not bind, unless it holds it already',
+  async () => {
+    const [home, shared] = [await makeRegion('home', 'nginx'), await freeAddress()];
+    const { installer, paths, apply } = await startProxy(makeTier(home.block));
+    const write = (health_listen: string) =>
+      installer.write({
+        tier: makeTier({ ...home.block, health_listen }),
+        feed: KEEP,
+        shedUntilSeconds: 0,
+      });
+    const before = readFileSync(paths.output, 'utf8');
+    const { address } = await startBackend('another program');
+    await expect(write(address)).rejects.toThrow(`${address} is in use`);
+    expect(readFileSync(paths.output, 'utf8')).toBe(before);
 
-  const main = readFileSync(paths.nginxConfig, 'utf8');
-  const own = `server { listen ${shared}; server_name own; return 200 own; } include`;
-  writeFileSync(paths.nginxConfig, main.replace('include', own));
-  await apply(KEEP);
-  await eventually(async () => (await call(shared)) === 'own');
-  await write(shared);
-  expect(readFileSync(paths.output, 'utf8')).toContain(shared);
-});
+    const main = readFileSync(paths.nginxConfig, 'utf8');
+    const own = `server { listen ${shared}; server_name own; return 200 own; } include`;
+    writeFileSync(paths.nginxConfig, main.replace('include', own));
+    await apply(KEEP);
+    await eventually(async () => (await call(shared)) === 'own');
+    await write(shared);
+    expect(readFileSync(paths.output, 'utf8')).toContain(shared);
+  },
+);
 
-test('nginx follows a feed that changed while it was down, and then changed back', async () => {
-  const { home, server } = await startPair('nginx', {}, KEEP);
-  await server.apply(KEEP);
-  await server.stop();
-  await expect(server.apply(forwardAll('far'))).rejects.toThrow('pid');
-  await server.start(home.listen);
-  expect(await call(home.listen)).toBe('far');
-  await server.apply(KEEP);
-  await eventually(async () => (await call(home.listen)) === 'home');
-});
+test.concurrent(
+  'nginx follows a feed that changed while it was down, and then changed back',
+  async () => {
+    const { home, server } = await startPair('nginx', {}, KEEP);
+    await server.apply(KEEP);
+    await server.stop();
+    await expect(server.apply(forwardAll('far'))).rejects.toThrow('pid');
+    await server.start(home.listen);
+    expect(await call(home.listen)).toBe('far');
+    await server.apply(KEEP);
+    await eventually(async () => (await call(home.listen)) === 'home');
+  },
+);
