@@ -107,7 +107,8 @@ async function pull(
   const seen = new Set<string>();
   for (const { region, value, evaluatedAt } of loads) {
     if (region === undefined) faults.add('a series has no region label');
-    else if (!known.has(region)) faults.add(`there is no region named ${JSON.stringify(region.slice(0, 64))}`);
+    else if (!known.has(region))
+      faults.add(`there is no region named ${JSON.stringify(region.slice(0, 64))}`);
     else if (seen.has(region)) {
       faults.add(`${region} has several series: aggregate by (region)`);
       reports.delete(region);

@@ -131,7 +131,10 @@ function haproxyInstaller({ output, socket, masterSocket }: ProxyHost): Installe
         }
       }
       await swapMap(socket, map, entriesOf(wanted));
-      if (!current) throw new OperatorError(`HAProxy has not loaded ${output}: see its log, and then reload it.`);
+      if (!current)
+        throw new OperatorError(
+          `HAProxy has not loaded ${output}: see its log, and then reload it.`,
+        );
       reloadedFor = undefined;
     },
   };
