@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { readFileSync, writeFileSync } from 'node:fs';
-import type { ServerResponse } from 'node:http';
+import { Agent, type ServerResponse } from 'node:http';
 import { get } from 'node:https';
 import { connect } from 'node:net';
 import { join } from 'node:path';
@@ -53,7 +53,8 @@ describe.each(KINDS)('$proxy in $mode mode', ({ proxy, mode, shed }) => {
   ])('holds the fractions under $policy, though all traffic has one key', async (keys) => {
     const feed = { keep: 0.5, forward: [{ region: 'far', share: 0.3 }], shed: 0.2 };
     const { home } = await startPair(proxy, { mode, ...keys }, feed);
-    const totals = await tally(home.listen, 600);
+    const agent = new Agent({ keepAlive: mode === 'http' });
+    const totals = await tally(home.listen, 600, () => ({ agent }));
     expect(Object.keys(totals).sort()).toEqual([shed, 'far', 'home'].sort());
     // Five standard deviations.
     expect(Math.abs(totals.home! - 300)).toBeLessThan(62);
@@ -63,6 +64,9 @@ describe.each(KINDS)('$proxy in $mode mode', ({ proxy, mode, shed }) => {
 
   test('forwards once between regions that forward to each other, and keeps if the peer dies', async () => {
     const { home, far, farServer } = await startPair(proxy, { mode });
+    // The far proxy started first, and may have found its peer down.
+    await eventually(async () => (await call(far.listen)) === 'home');
+    home.backend.requests = far.backend.requests = 0;
     expect(await tally(home.listen, 20)).toEqual({ far: 20 });
     expect(await tally(far.listen, 20)).toEqual({ home: 20 });
     expect([home.backend.requests, far.backend.requests]).toEqual([20, 20]);
