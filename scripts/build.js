@@ -6,6 +6,7 @@ const run = (...words) => execFileSync(process.execPath, words, { stdio: 'inheri
 
 rmSync('dist', { recursive: true, force: true });
 run('node_modules/typescript/bin/tsc', '--noCheck');
+run('scripts/build-worker.js');
 run('scripts/build-console.js');
 run('scripts/build-native.js');
 chmodSync('dist/cli/main.js', 0o755);

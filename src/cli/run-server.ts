@@ -1,11 +1,13 @@
 import { startWorkers } from '../serve/workers.ts';
 import { createLog } from '../system/log.ts';
+import { favourSmallMemory } from '../system/memory.ts';
 import { loadFiles } from './load-files.ts';
 import type { RunningNode, RunOptions } from './node.ts';
 import { handleSignals } from './signals.ts';
 
 /** Resolves once DNS is answered. The node then runs until a signal ends the process. */
 export async function runServer(options: RunOptions): Promise<RunningNode> {
+  favourSmallMemory();
   // The files, the workers and the node's own modules each take a while to load, so all start now.
   const loading = loadFiles(options.config);
   const log = createLog(options.logLevel);

@@ -2,7 +2,21 @@ import cluster from 'node:cluster';
 import { packagePath } from '../system/package.ts';
 import type { Call, Outcome, WorkerCalls, WorkerSettings } from './messages.ts';
 
-const NODE_FLAGS = ['--max-semi-space-size=1', '--v8-pool-size=1', '--expose-gc'];
+const NODE_FLAGS = [
+  '--max-semi-space-size=1',
+  '--v8-pool-size=1',
+  '--expose-gc',
+  // The query path is many small functions, and is a third quicker once V8 may inline them all.
+  '--max-inlined-bytecode-size=1000',
+  '--max-inlined-bytecode-size-cumulative=4000',
+  '--max-inlined-bytecode-size-absolute=12000',
+];
+
+/** Fixed thresholds make glibc give replaced tables back to the system. */
+const ALLOCATOR = {
+  MALLOC_MMAP_THRESHOLD_: String(2 ** 17),
+  MALLOC_TRIM_THRESHOLD_: String(2 ** 20),
+};
 
 /** The parent's hold on one worker. */
 export interface WorkerProcess {
@@ -28,7 +42,7 @@ export function forkWorker(settings: WorkerSettings): WorkerProcess {
     serialization: 'advanced',
     stdio: ['ignore', 'ignore', 'inherit', 'ipc'],
   });
-  const worker = cluster.fork();
+  const worker = cluster.fork(ALLOCATOR);
   const child = worker.process;
   const waiting = new Map<number, (outcome: Outcome) => void>();
   let lastId = 0;
