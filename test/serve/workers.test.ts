@@ -126,8 +126,8 @@ test('a worker loads no package', async () => {
     'text',
     '--do-not-follow',
     'node_modules',
-    'dist/serve/worker.js',
+    'src/serve/worker.ts',
   ]);
-  expect(stdout).toContain('dist/answer/answer.js');
+  expect(stdout).toContain('src/answer/answer.ts');
   expect(stdout).not.toContain('node_modules');
 });
