@@ -23,6 +23,8 @@ for index, kind in ipairs({'hash', 'hash', 'stream'}) do
   local found = redis.call('TYPE', KEYS[index]).ok
   if found ~= kind and found ~= 'none' then cleared = cleared + redis.call('DEL', KEYS[index]) end
 end
+-- A log whose ids have run out, or nearly, would refuse every change.
+if #redis.call('XRANGE', log, '${'9'.repeat(19)}', '+', 'COUNT', 1) > 0 then cleared = cleared + redis.call('DEL', log) end
 -- Labels without bodies would stop the nodes from sending the bodies again.
 if redis.call('EXISTS', bodies) == 0 then redis.call('DEL', labels) end
 

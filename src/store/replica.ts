@@ -48,6 +48,8 @@ export class Replica {
   readonly #news = new Set<string>();
   readonly #hinted = new Set<string>();
   #cursor: string | undefined;
+  /** Entries in Redis that no listing can hold: an id or label is empty, or ids are not text. */
+  #unlisted = 0;
   /** How far Redis's clock is ahead of our monotonic one. */
   #offsetMs = 0;
   #tidiedMs: number;
@@ -140,10 +142,10 @@ export class Replica {
     request.wanted.forEach((id, index) => this.#take(id, reply.bodies[index] ?? null));
     this.#settle();
     // Something changed behind the log's back: an eviction, or a person with redis-cli.
-    if (this.#listings.size !== reply.size) this.loseTouch();
+    if (this.#listings.size + this.#unlisted !== reply.size) this.loseTouch();
   }
 
-  #list({ complete, labels }: ExchangeReply): void {
+  #list({ complete, labels, size }: ExchangeReply): void {
     const before = this.#listings;
     const listedMs = this.#options.clock.monotonicMs();
     if (complete) {
@@ -156,10 +158,14 @@ export class Replica {
     for (const [id, label] of labels) {
       const known = before.get(id);
       const passed = complete && known?.label === label ? known.passed : undefined;
-      if (label) this.#listings.set(id, { label, live: !complete, listedMs, passed });
+      if (id && label) this.#listings.set(id, { label, live: !complete, listedMs, passed });
       else this.#listings.delete(id);
       this.#unsettled.add(id);
     }
+    if (!complete) return;
+    const unlisted = size - this.#listings.size;
+    if (unlisted > this.#unlisted) this.#options.onSkip('', 'corrupt');
+    this.#unlisted = unlisted;
   }
 
   #take(id: string, body: string | null): void {

@@ -16,7 +16,7 @@ import {
   readings,
 } from './support.ts';
 
-const [LABELS, BODIES] = ['test:{fleet}:labels', 'test:{fleet}:bodies'];
+const [LABELS, BODIES, LOG] = ['test:{fleet}:labels', 'test:{fleet}:bodies', 'test:{fleet}:log'];
 const join = (url: string, options = {}) => open({ redis: { url, prefix: 'test' }, ...options });
 const reaches = (store: Store, state: string) =>
   eventually(() => expect(store.status().redis).toBe(state));
@@ -160,6 +160,24 @@ describe('data in Redis', () => {
     expect(reader.status().skipped).toBe(5);
     expect(reader.logged()).toMatch(/Skipped corrupt data from Redis/);
     expect(await redis.cli('HLEN', BODIES)).toBe('5');
+  });
+
+  it.each([
+    ['an empty label', `'HSET', '${LABELS}', 'junk', ''`],
+    ['an empty id', `'HSET', '${LABELS}', '', 'junk'`],
+    ['ids that are not text', `'HSET', '${LABELS}', '\\255', 'junk', '\\254', 'junk'`],
+    ['a log with no ids left', `'XADD', '${LOG}', '${2n ** 64n - 1n}-${2n ** 64n - 1n}', 'a', 'b'`],
+  ])('is counted, and stops no sharing, if it is %s', async (_, command) => {
+    const redis = await startRedis();
+    await redis.cli('HSET', BODIES, 'junk', 'junk');
+    await redis.cli('EVAL', `redis.call(${command})`, '0');
+    const one = await join(redis.url);
+    await eventually(() => one.status().skipped > 0);
+    const two = await join(redis.url);
+    const { skipped } = one.status();
+    await one.decide(DRAINS, 'tokyo', 'why');
+    await eventually(() => held(two).tokyo === 'why');
+    expect(one.status().skipped).toBe(skipped);
   });
 
   it('is fetched only when it has changed, after a restart too, and only for known topics', async () => {
