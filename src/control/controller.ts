@@ -64,9 +64,13 @@ export function createController(parts: ControllerParts): Controller {
     };
   }
 
-  function firstMemory(nowMs: number): Situation['memory'] {
-    const saved = fleet.fleetCapacity();
-    return saved ? adoptMemory(saved, nowMs) : emptyMemory();
+  function recall(nowMs: number): Situation['memory'] {
+    const missed = fleet.missedCapacity();
+    const saved = current ? undefined : fleet.fleetCapacity();
+    if (saved) return adoptMemory(saved, nowMs);
+    const memory = current?.memory ?? emptyMemory();
+    if (missed.length === 0) return memory;
+    return { ...memory, regions: new Map([...memory.regions, ...missed]) };
   }
 
   function turn({ config, zones, compiled }: Setup): void {
@@ -75,13 +79,7 @@ export function createController(parts: ControllerParts): Controller {
     const health = fleet.health(config);
     const facts = gatherFacts(health.down);
     const nowMs = clock.monotonicMs();
-    const planned = plan(
-      config,
-      compiled.groups,
-      facts,
-      before?.memory ?? firstMemory(nowMs),
-      nowMs,
-    );
+    const planned = plan(config, compiled.groups, facts, recall(nowMs), nowMs);
     const now = { config, zones, compiled, health, facts, nowMs, ...planned };
     const tables = buildTables(now, activeChallenges(store, clock));
     if (tables) installed = parts.workers.install(tables);

@@ -8,6 +8,8 @@ import type { Clock } from '../model/time.ts';
 import { adoptMemory, savedMemorySchema, saveMemory, type SavedMemory } from '../plan/memory.ts';
 import { ballotOf, BALLOTS, createTally } from '../plan/quorum.ts';
 import type { Ballot, Health, Voter } from '../plan/quorum.ts';
+import { reflectTimes, type RegionMemory } from '../plan/region.ts';
+import { LOADS, trackLoads } from './loads.ts';
 import { isLive, listNodes, MEMBERS, type FleetNode, type Member } from './members.ts';
 
 const HOUR_MS = 3_600_000;
@@ -29,20 +31,6 @@ const VOTES: ObservationTopic<Ballot> = {
   schema: z.record(z.string(), z.union([z.literal(1), resultSchema])),
   lifeMs: HOUR_MS,
   volatile: true,
-};
-
-/** By region. The serial makes a report that repeats the last one a change, which is sent at once. */
-const LOADS: ObservationTopic<LoadReport & { serial: number }> = {
-  kind: 'observation',
-  name: 'load',
-  schema: z.object({
-    ratio: z.number().min(0),
-    capacity: z.number().positive().optional(),
-    errorRatio: z.number().min(0).optional(),
-    sample: z.number().optional(),
-    serial: z.number(),
-  }),
-  lifeMs: 24 * HOUR_MS,
 };
 
 const CAPACITY: ObservationTopic<SavedMemory> = {
@@ -75,6 +63,8 @@ export interface Fleet {
   reportLoad(region: string, report: LoadReport): void;
   /** The last report of each region, wherever it arrived. The same map until one does. */
   loads(): Map<string, LoadFact>;
+  /** Gives, once, a peer's state of each region for which `loads` found that we missed reports. */
+  missedCapacity(): [string, RegionMemory][];
   describe(digests: Pick<Member, 'configDigest' | 'geoDigest'>): void;
   nodes(): FleetNode[];
   shareCapacity(saved: SavedMemory): void;
@@ -91,8 +81,8 @@ export function joinFleet(options: FleetOptions): Fleet {
   let self: Member = { vantage, role, version };
   let cast: { config?: Config; results?: ReadonlyMap<string, ProbeResult> } = {};
   const ballots = Array.from({ length: BALLOTS }, (): Ballot => ({}));
-  let loads = { sources: [] as Observation<unknown>[], facts: new Map<string, LoadFact>() };
-  let serial = 0;
+  const loads = trackLoads(store);
+  let capacity: { saved: SavedMemory; atMs: number } | undefined;
   let heartbeatMs = HEARTBEAT_MS;
   let beatMs = -Infinity;
   let renewedMs = clock.monotonicMs();
@@ -137,25 +127,10 @@ export function joinFleet(options: FleetOptions): Fleet {
     return redis === 'connected' ? peers.length > 0 : redis !== 'none';
   }
 
-  function latestLoads(): Map<string, LoadFact> {
-    const sources = store.observations(LOADS);
-    if (
-      sources.length === loads.sources.length &&
-      sources.every((it, at) => it === loads.sources[at])
-    ) {
-      return loads.facts;
-    }
-    // Starting from what we had, a Redis that was rolled back cannot bring back an older report.
-    const facts = new Map(loads.facts);
-    for (const { key, value, writtenMs: arrivedMs } of sources) {
-      if (arrivedMs < (facts.get(key)?.arrivedMs ?? -Infinity)) continue;
-      const { ratio, capacity, errorRatio, sample } = value;
-      // Every node pulls the same measurement, and it counts once.
-      if (sample !== undefined && sample === facts.get(key)?.sample) continue;
-      facts.set(key, { ratio, capacity, errorRatio, sample, arrivedMs });
-    }
-    loads = { sources, facts };
-    return facts;
+  function reportLoad(region: string, report: LoadReport): void {
+    const memory = capacity?.saved.regions.find(([name]) => name === region)?.[1];
+    const aged = memory && reflectTimes(reflectTimes(memory, capacity!.atMs), clock.monotonicMs());
+    loads.report(region, report, aged);
   }
 
   function fleetCapacity(): SavedMemory | undefined {
@@ -198,14 +173,18 @@ export function joinFleet(options: FleetOptions): Fleet {
   return {
     vote,
     health,
-    reportLoad: (region, report) => store.observe(LOADS, region, { ...report, serial: ++serial }),
-    loads: latestLoads,
+    reportLoad,
+    loads: loads.latest,
+    missedCapacity: loads.takeMissed,
     describe(digests) {
       self = { vantage, role, version, ...digests };
       beat();
     },
     nodes,
-    shareCapacity: (saved) => store.observe(CAPACITY, '', saved),
+    shareCapacity(saved) {
+      capacity = { saved, atMs: clock.monotonicMs() };
+      store.observe(CAPACITY, '', saved);
+    },
     fleetCapacity,
     tick,
   };

@@ -181,3 +181,22 @@ it('offers a live peer’s capacity state, or else our own from before the resta
   expect(offered(later)?.keep).toBe(0.5);
   expect(offered(later)?.halvedMs).toBeGreaterThan(59_000);
 });
+
+it('takes a region’s state from a report only if it missed earlier ones', async () => {
+  const regions = (keep: number): SavedMemory['regions'] => [['tokyo', { ...NEW_REGION, keep }]];
+  async function report(from: Fleet, ratio: number, to: Fleet[]) {
+    from.reportLoad('tokyo', { ratio });
+    for (const node of [from, ...to])
+      await eventually(() => node.loads().get('tokyo')?.ratio === ratio);
+  }
+  const [peer, present] = [await member('missed', 'peer'), await member('missed', 'present')];
+  peer.shareCapacity({ version: 1, regions: regions(0.5) });
+  for (const ratio of [0.75, 0.65]) await report(peer, ratio, [present]);
+  const late = await member('missed', 'late');
+  late.shareCapacity({ version: 1, regions: regions(1) });
+  await eventually(() => late.loads().has('tokyo'));
+  expect(late.missedCapacity()).toEqual(regions(0.5));
+
+  await report(late, 0.66, [peer, present]);
+  for (const node of [peer, present, late]) expect(node.missedCapacity()).toEqual([]);
+});

@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { beforeAll, expect, it } from 'vitest';
-import { ADDRESS, threeRegions, TOKYO } from '../support/example.ts';
+import { ADDRESS, FRANKFURT, threeRegions, TOKYO } from '../support/example.ts';
 import { makeFolder } from '../support/folder.ts';
 import { CLIENT, startNode, writeConfig, type TestNode } from '../support/node.ts';
 import { SPILLWAY, spillway, startProgram } from '../support/program.ts';
@@ -126,4 +126,31 @@ it('starts a joining node, and a restarted one, from the capacity state of the f
       }),
     ),
   ).toBe(20);
+}, 180_000);
+
+it('brings a node that started alone, or missed reports, to the weights of the fleet', async () => {
+  const config = writeConfig(
+    `${threeRegions()}capacity_aware_reweight: { enabled: true, strategy: halve }\n`,
+  );
+  const away = await startRedis();
+  await away.stop();
+  const start = (id: string) =>
+    startNode(config, { flags: ['--redis', away.url, '--node-id', id] });
+  const nodes = await Promise.all([start('a'), start('b')]);
+  // Each region reports to its own node, and the last report alone would leave the full weight.
+  for (const ratio of [0.75, 0.65]) {
+    await nodes[0].api('POST', `/v1/regions/${TOKYO}/load`, { load_ratio: ratio });
+    await nodes[1].api('POST', `/v1/regions/${FRANKFURT}/load`, { load_ratio: ratio });
+  }
+  const weights = async (node: TestNode) => {
+    const weight = async (region: string) =>
+      (await node.api('GET', `/v1/regions/${region}`)).body.effective_weight;
+    return [await weight(TOKYO), await weight(FRANKFURT)];
+  };
+  expect(await weights(nodes[0])).toEqual([20, 35]);
+  expect(await weights(nodes[1])).toEqual([40, 17.5]);
+
+  await away.restart();
+  for (const node of nodes)
+    await eventually(async () => expect(await weights(node)).toEqual([20, 17.5]));
 }, 180_000);
