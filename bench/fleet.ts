@@ -4,10 +4,12 @@ import { setTimeout as pause } from 'node:timers/promises';
 import { pino } from 'pino';
 import { FLEET_TOPICS, joinFleet } from '../src/control/fleet.ts';
 import type { ProbeResult } from '../src/model/facts.ts';
+import { emptyMemory, saveMemory } from '../src/plan/memory.ts';
 import { digestOf } from '../src/store/entry.ts';
 import { systemClock as clock } from '../src/system/clock.ts';
 import { ask } from '../test/fleet/ask.ts';
 import { configOf } from '../test/fleet/support.ts';
+import { BALANCE, planner } from '../test/plan/support.ts';
 import { open } from '../test/store/support.ts';
 import { cleanUp } from '../test/support/clean-up.ts';
 import { ADDRESS, threeRegions, TOKYO } from '../test/support/example.ts';
@@ -17,6 +19,7 @@ import { eventually } from '../test/support/wait.ts';
 
 const ROUNDS = 200;
 const WINDOW_SECONDS = 10;
+const REGIONS = Array.from({ length: 30 }, (_, index) => `region-${index}`);
 
 function summary(timesMs: number[]) {
   const sorted = timesMs.toSorted((a, b) => a - b);
@@ -80,12 +83,20 @@ async function propagation() {
   await cleanUp();
 }
 
+/** Gives the capacity state that a server would share now, if every region were shedding load. */
+function capacityState() {
+  const hot = planner(BALANCE);
+  hot.repeat({ a: 0.8123, b: 0.4123, c: 0.5123 }, 60);
+  const regions = new Map(REGIONS.map((name) => [name, hot.memory.regions.get('a')!]));
+  return () => saveMemory({ ...emptyMemory(), regions }, hot.nowMs + clock.monotonicMs());
+}
+
 /** Real stores and fleets in this process, with checks at 10 s and 30 regions. */
 async function startFleet(size: number, checkCount: number) {
   const redis = await startRedis();
   const keys = Array.from({ length: checkCount }, (_, index) => digestOf(String(index)));
   const config = configOf(
-    Object.fromEntries(keys.map((key, at) => [key, at % 30])),
+    Object.fromEntries(keys.map((key, at) => [key, at % REGIONS.length])),
     'majority',
     10_000,
   );
@@ -136,9 +147,17 @@ async function startFleet(size: number, checkCount: number) {
 async function traffic(size: number) {
   const { fleets, keys, bytesPerNode, fail, stop } = await startFleet(size, 1000);
   const joining = await bytesPerNode();
+  const state = capacityState();
+  const report = (at: number) =>
+    fleets[at % size]!.reportLoad(REGIONS[at]!, { ratio: Math.random() });
+  // A region's first report is smaller than the rest, having no history to carry.
+  for (const fleet of fleets) fleet.shareCapacity(state());
+  REGIONS.forEach((_, at) => report(at));
+  await eventually(() => fleets.every((fleet) => fleet.loads().size === REGIONS.length));
   async function rate(eachSecond: (second: number) => void) {
     const [before, startMs] = [await bytesPerNode(), performance.now()];
     for (let second = 0; second < WINDOW_SECONDS; second++) {
+      for (const fleet of fleets) fleet.shareCapacity(state());
       eachSecond(second);
       await pause(1000);
     }
@@ -147,9 +166,7 @@ async function traffic(size: number) {
   const quiet = await rate(() => undefined);
   const busy = await rate((second) => {
     fail(keys[second]!);
-    for (let region = 3 * second; region < 3 * second + 3; region++) {
-      fleets[region % size]!.reportLoad(`region-${region}`, { ratio: Math.random() });
-    }
+    for (let at = 3 * second; at < 3 * second + 3; at++) report(at);
   });
   await stop();
   const round = (value: number) => Number(value.toFixed(2));
@@ -184,7 +201,10 @@ async function counting() {
 try {
   await propagation();
   const rows = [await traffic(5), await traffic(10), await traffic(20)];
-  console.log('Redis traffic per node, in and out, with 1,000 checks');
+  console.log('Redis traffic per node, in and out, with 1,000 checks and 30 regions');
+  console.log(
+    'Quiet: heartbeats, polls, and the capacity state that each node shares every second',
+  );
   console.log('Busy: each second, one check fails at every vantage and three regions report load');
   console.table(rows);
   await counting();
