@@ -35,10 +35,10 @@ function findDelimiter(text: string): string {
   return ['\t', ';', ','].reduce((best, mark) => (rowsBy(mark) > rowsBy(best) ? mark : best));
 }
 
-function parseRows(file: string, text: string): Row[] {
+function parseRows(file: string, text: string, delimiter: string): Row[] {
   try {
     return parse(text, {
-      delimiter: findDelimiter(text),
+      delimiter,
       record_delimiter: ['\r\n', '\n', '\r'],
       comment: '#',
       comment_no_infix: true,
@@ -59,12 +59,11 @@ function clientsKey(text: string, countries: Countries): string | undefined {
   return Object.hasOwn(countries, text.toUpperCase()) ? text.toUpperCase() : undefined;
 }
 
-function parseMilliseconds(text: string): number {
+function parseMilliseconds(text: string, decimalCommas: boolean): number {
   const number = /^\+?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?(?=\s*(ms)?$)/i.exec(text)?.[0];
-  if (/^[1-9]\d?,\d{3}$/.test(number ?? '')) {
-    throw new Error(
-      `${quote(text)} could mean thousands or a fraction; write it without the comma`,
-    );
+  const mark = /^[1-9]\d?([.,])\d{3}$/.exec(number ?? '')?.[1];
+  if (mark === ',' || (mark && decimalCommas)) {
+    throw new Error(`${quote(text)} could mean thousands or a fraction; write whole milliseconds`);
   }
   const rttMs = Number(number?.replace(',', '.'));
   if (rttMs <= MAX_RTT_MS) return rttMs;
@@ -81,7 +80,8 @@ export function parseLatencyTable(config: Config, file: string, bytes: Uint8Arra
   }
   const countries = readCountries();
   const regions = new Map(config.regions.map(({ name }, index) => [name.toLowerCase(), index]));
-  const rows = parseRows(file, text);
+  const delimiter = findDelimiter(text);
+  const rows = parseRows(file, text, delimiter);
   const columnsIn = ({ record }: Row): number[] =>
     TITLES.map((title) => record.findIndex((cell) => title.test(cell)));
   const isHeader = (row: Row): boolean => new Set([...columnsIn(row), -1]).size === 4;
@@ -93,6 +93,8 @@ export function parseLatencyTable(config: Config, file: string, bytes: Uint8Arra
   const columns = header < 0 ? [0, 1, 2] : columnsIn(rows[header]!);
   const width = header < 0 ? 3 : rows[header]!.record.length;
   const unnamedHeader = firstData === 1 && !/\d/.test(rows[0]!.record.join());
+  const decimalCommas =
+    delimiter === ';' || rows.some(({ record }) => /\d,\d/.test(record[columns[2]!] ?? ''));
 
   const table = new Map<string, Figure[]>();
   function addRow({ record }: Row): void {
@@ -106,7 +108,7 @@ export function parseLatencyTable(config: Config, file: string, bytes: Uint8Arra
     const region = regions.get(regionName.toLowerCase());
     if (region === undefined)
       throw new Error(`The configuration has no region ${quote(regionName)}`);
-    const rttMs = parseMilliseconds(time);
+    const rttMs = parseMilliseconds(time, decimalCommas);
     const figures = table.get(key) ?? [];
     const earlier = figures.find((figure) => figure.region === region);
     if (!earlier) table.set(key, [...figures, { region, rttMs }]);

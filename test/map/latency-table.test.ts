@@ -15,6 +15,7 @@ test.each([
   ['quoted decimal commas', '"DE","tokyo","41,6"\n"1.2.3.0/24","oregon","7"'],
   ['tabs, spaces, case and units', ' de \tTokyo\t41.6 ms\r1.2.3.9/24\tOREGON\t7ms\t'],
   ['other columns and order', 'ms,note,region,client\n41.6,a;b;c,tokyo,DE\n7,,oregon,1.2.3.0/24'],
+  ['three decimals, as ping gives', 'DE,tokyo,41.612\n1.2.3.0/24,oregon,7.004'],
   ['comments and a repeated row', `# Measured; twice; daily\n${CLEAN}DE,tokyo,41.6`],
 ])('reads %s', (_, text) => expect(parse(text)).toEqual(parse(CLEAN)));
 
@@ -28,6 +29,8 @@ test.each([
   [`${CLEAN}FR,tokyo,`, 'rtt.csv:3: "" is not a time'],
   [`${CLEAN}FR,tokyo,41,6`, 'rtt.csv:3: Expected three columns'],
   [`${CLEAN}FR,tokyo,"1,200"`, 'rtt.csv:3: "1,200" could mean thousands or a fraction'],
+  ['FR;tokyo;1.200', 'rtt.csv:1: "1.200" could mean thousands or a fraction'],
+  ['DE\ttokyo\t41,6\nFR\ttokyo\t1.200', 'rtt.csv:2: "1.200" could mean'],
   [`${CLEAN}DE,tokyo,9`, 'rtt.csv:3: An earlier line gives 41.6 ms'],
   [`${CLEAN}"FR,tokyo,9`, 'rtt.csv:3: Not valid CSV'],
   [Buffer.from(CLEAN, 'utf16le'), 'save it as CSV UTF-8'],
