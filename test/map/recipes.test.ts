@@ -59,14 +59,17 @@ test("nginx's and HAProxy's round-trip times become figures for the client's net
       stdio: 'pipe',
       env: { SPILLWAY_URL: node.url, SPILLWAY_TOKEN: TOKEN },
     });
+    child.stdin!.write('1.2.3.4 41000\n'.repeat(20));
     source.child.stdout!.pipe(child.stdin!);
   }
   await eventually(async () => {
     for (const url of [nginx, `http://${haproxy}`]) await (await fetch(url)).text();
     return (await explainLoopback(node)).decided_by === 'latency';
   });
-  // On loopback, a figure this large would be microseconds taken for milliseconds.
-  for (const { rtt_ms } of (await explainLoopback(node)).regions) expect(rtt_ms).toBeLessThan(15);
+  // The proxies log microseconds, since loopback's milliseconds would be 0, and the script converts.
+  for (const { output } of Object.values(sources)) expect(output()).toMatch(/127\.0\.0\.1 [1-9]/);
+  const { body } = await node.api('GET', '/v1/explain?name=www.example.com&client=1.2.3.4');
+  expect(body.regions.map(({ rtt_ms }: any) => rtt_ms)).toEqual([41, 41]);
 });
 
 test("the browser snippet measures every region, and moves the browser's network", async () => {
