@@ -1,5 +1,5 @@
 import { Command } from 'commander';
-import { formatProblem } from '../model/problem.ts';
+import { formatProblem, type Problem } from '../model/problem.ts';
 import { loadFiles } from './load-files.ts';
 import {
   cacheDirectoryOf,
@@ -7,6 +7,10 @@ import {
   configOption,
   stateDirectoryOption,
 } from './options.ts';
+
+function warn(warning: Problem): void {
+  console.error(formatProblem({ ...warning, message: `warning: ${warning.message}` }));
+}
 
 export function checkCommand(): Command {
   return new Command('check')
@@ -16,10 +20,10 @@ export function checkCommand(): Command {
     .addOption(cacheDirectoryOption())
     .action(async (options: { config: string; stateDir: string; cacheDir?: string }) => {
       const { config, warnings } = await loadFiles(options.config);
-      for (const warning of warnings)
-        console.error(formatProblem({ ...warning, message: `warning: ${warning.message}` }));
+      warnings.forEach(warn);
       const { compileMap } = await import('../geo/compile.ts');
-      await compileMap({ config, cacheDirectory: cacheDirectoryOf(options) });
+      const compiled = await compileMap({ config, cacheDirectory: cacheDirectoryOf(options) });
+      compiled.warnings.forEach(warn);
       const { zones, names, regions, checks, digest } = config;
       console.log(
         `OK. Zones: ${zones.length}, steered names: ${names.length}, regions: ${regions.length}, ` +

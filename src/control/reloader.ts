@@ -39,7 +39,8 @@ export function createReloader(parts: ReloaderParts): Reloader {
   const askers = new Set<string>();
   let stopWatching: (() => void) | undefined;
 
-  async function putInForce({ config, zones, warnings }: Loaded, old?: Config): Promise<void> {
+  /** Gives the warnings of the files and of the client map. */
+  async function putInForce({ config, zones, warnings }: Loaded, old?: Config): Promise<Problem[]> {
     // The old checks run until the swap, or a target that is down would be served in between.
     const checks = new Map(
       [...(old?.checks ?? []), ...config.checks].map((check) => [check.key, check]),
@@ -60,7 +61,9 @@ export function createReloader(parts: ReloaderParts): Reloader {
       () => void reread(),
       controller.situation().compiled.stamp,
     );
-    for (const warning of warnings) log.warn(formatProblem(warning));
+    const all = [...warnings, ...controller.situation().compiled.warnings];
+    for (const warning of all) log.warn(formatProblem(warning));
+    return all;
   }
 
   const reload = coalesce(queue, async () => {
@@ -68,9 +71,10 @@ export function createReloader(parts: ReloaderParts): Reloader {
     askers.clear();
     const old = controller.situation().config;
     let loaded: Loaded;
+    let warnings: Problem[];
     try {
       loaded = await parts.loadFiles();
-      await putInForce(loaded, old);
+      warnings = await putInForce(loaded, old);
     } catch (error) {
       statistics.reloadFailed = true;
       const message = 'A reload was refused; the old configuration keeps serving';
@@ -87,7 +91,7 @@ export function createReloader(parts: ReloaderParts): Reloader {
     } else {
       events.emit({ type: 'config', message: 'Reloaded the configuration, unchanged', by });
     }
-    return { changed, digest, warnings: loaded.warnings };
+    return { changed, digest, warnings };
   });
 
   async function remap(rereadFiles: boolean): Promise<void> {
@@ -96,6 +100,9 @@ export function createReloader(parts: ReloaderParts): Reloader {
       const compiled = await parts.compileMap(config, rereadFiles ? undefined : old);
       await controller.adopt({ config, zones, compiled });
       if (rereadFiles) statistics.mapFailed = false;
+      // Samples rebuild the map every few seconds, so only what is new is said.
+      const said = new Set(old.warnings.map(formatProblem));
+      for (const text of compiled.warnings.map(formatProblem)) if (!said.has(text)) log.warn(text);
       if (compiled.geoDigest !== old.geoDigest) {
         const reason = `The digest went from ${old.geoDigest} to ${compiled.geoDigest}.`;
         events.emit({ type: 'config', message: 'Swapped in new geo data', reason });
@@ -111,7 +118,7 @@ export function createReloader(parts: ReloaderParts): Reloader {
 
   return {
     statistics,
-    start: (loaded) => queue(() => putInForce(loaded)),
+    start: (loaded) => queue(async () => void (await putInForce(loaded))),
     reload(by) {
       askers.add(by);
       return reload();

@@ -148,6 +148,11 @@ export const NODE_METRICS: Family<MeasuredParts>[] = [
     read: ({ latency }) => latency.statistics().evicted,
   },
   {
+    name: 'latency_unused',
+    help: '1 while samples are left out of the client map, which they would make too large.',
+    read: (parts) => parts.ready() && !!parts.controller.situation().compiled.unmeasured,
+  },
+  {
     name: 'latency_errors_total',
     help: 'Stored estimates that could not be read or written.',
     read: ({ latency }) => latency.statistics().errors,

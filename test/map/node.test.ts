@@ -4,10 +4,11 @@ import { queryDns } from '../../src/probe/dns-client.ts';
 import { parseNetwork } from '../../src/model/address.ts';
 import { answerFor } from '../support/example.ts';
 import { startNode } from '../support/node.ts';
+import { spillway } from '../support/program.ts';
 import { startRedis } from '../support/redis.ts';
 import { eventually } from '../support/wait.ts';
 import { writeDatabase } from './mmdb.ts';
-import { PLACE, writeSetup } from './support.ts';
+import { PLACE, WORLD, writeSetup } from './support.ts';
 
 const [TOKYO, FRANKFURT, OREGON] = ['203.0.113.1', '203.0.113.2', '203.0.113.3'];
 const twenty = (client: string, region: string, rtt_ms: number) =>
@@ -18,8 +19,9 @@ test.concurrent(
   async () => {
     const redis = await startRedis();
     const { file } = writeSetup();
+    // Both have the default id, as two nodes on one machine do.
     const nodes = await Promise.all(
-      ['a', 'b'].map((id) => startNode(file, { flags: ['--redis', redis.url, '--node-id', id] })),
+      [1, 2].map(() => startNode(file, { flags: ['--redis', redis.url] })),
     );
     expect(await answerFor(nodes[0]!, '1.2.3.0/24')).toBe(TOKYO);
     await nodes[0]!.api('POST', '/v1/latency', { samples: twenty('1.2.3.4', 'tokyo', 90) });
@@ -123,3 +125,26 @@ test.concurrent(
     expect(await node.metric('spillway_map_rebuild_failed')).toBe(0);
   },
 );
+
+test.concurrent("the map's warnings reach check, the log and a reload's reply", async () => {
+  const asns = (...numbers: number[]) =>
+    writeDatabase(
+      Object.fromEntries(
+        numbers.map((asn) => [`${asn}.0.0.0/8`, { autonomous_system_number: asn }]),
+      ),
+    );
+  const { file, pathOf } = writeSetup({
+    name: { rules: [{ asn: [1, 2, 3], regions: ['tokyo'] }] },
+    databases: [writeDatabase(WORLD), asns(1, 2)],
+  });
+  const checked = await spillway(['check', '--config', file, '--cache-dir', pathOf('cache')]);
+  expect(checked.stderr).toContain('warning: The rule for asn 3 can never match');
+
+  const node = await startNode(file);
+  const said = (asn: number) => node.output().split(`asn ${asn} can never match`).length - 1;
+  writeFileSync(pathOf('1.mmdb'), asns(1));
+  await eventually(() => said(2) === 1);
+  expect(said(3)).toBe(1);
+  expect(JSON.stringify((await node.api('POST', '/v1/reload')).body)).toContain('asn 2 can never');
+  expect(await node.metric('spillway_latency_unused')).toBe(0);
+});
