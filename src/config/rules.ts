@@ -26,10 +26,15 @@ const country = parsed((text, refuse) => {
   return mistake ? refuse(mistake) : text.toUpperCase();
 });
 
+/** A code or a name. The client map says whether the geo data has it. */
 const subdivision = parsed((text, refuse) => {
   const code = text.toUpperCase();
-  const valid = /^[A-Z]{2}-[A-Z\d]{1,3}$/.test(code) && !countryMistake(code.slice(0, 2));
-  return valid ? code : refuse(`${quote(text)} is not an ISO 3166-2 code such as US-CA`);
+  const valid = /^[A-Z]{2}-.*[\p{L}\p{N}]/u.test(code) && !countryMistake(code.slice(0, 2));
+  return valid
+    ? code
+    : refuse(
+        `${quote(text)} is not an ISO 3166-2 code such as US-CA, or a name such as HK-Kowloon`,
+      );
 });
 
 const asn = parsed((text, refuse) => {
