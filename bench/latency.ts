@@ -11,8 +11,8 @@ import { eventually } from '../test/support/wait.ts';
 
 const NETWORKS = 1_000_000;
 const NETWORKS_PER_CALL = 3333;
-/** Long enough for every shard to be saved. */
-const SETTLE_MS = 75_000;
+/** Long enough for every shard to be saved, and for V8 to hand back its idle heap. */
+const SETTLE_MS = 100_000;
 
 // Not a fixed seed: the same samples as in an earlier run would find their map in the cache.
 const random = seededRandom(Date.now());
@@ -20,10 +20,19 @@ const node = await startNode(writeConfig(threeRegions()));
 const pid = node.child.pid!;
 
 function megabytes(field: string, of = pid): number {
-  const kilobytes = new RegExp(`${field}:\\s*(\\d+)`).exec(
-    readFileSync(`/proc/${of}/status`, 'utf8'),
+  const status = readFileSync(`/proc/${of}/status`, 'utf8');
+  return Math.round(Number(new RegExp(`${field}:\\s*(\\d+)`).exec(status)![1]) / 1024);
+}
+
+/** Both processes map Node's own code, which is in memory once but in each one's resident size. */
+function printMemory(when: string): void {
+  const ofChildren = (field: string): number =>
+    childrenOf(pid).reduce((sum, child) => sum + megabytes(field, child), 0);
+  const [main, worker] = [megabytes('VmRSS'), ofChildren('VmRSS')];
+  console.log(
+    `Resident MB, ${when}: ${main + worker} (main process ${main}, worker ${worker}); ` +
+      `${main + worker - ofChildren('RssFile')} with shared code counted once`,
   );
-  return Math.round(Number(kilobytes![1]) / 1024);
 }
 
 /** Distinct /24s all over the IPv4 space, each with a sample for every region. */
@@ -56,7 +65,7 @@ try {
   const bodies = Array.from({ length: Math.ceil(NETWORKS / NETWORKS_PER_CALL) }, (_, call) =>
     bodyFrom(call * NETWORKS_PER_CALL),
   );
-  const before = megabytes('VmRSS');
+  printMemory('idle');
   console.log(`Samples a second, to new networks: ${await sendRound(bodies)}`);
   console.log(`Samples a second, to known networks: ${await sendRound(bodies)}`);
 
@@ -79,11 +88,11 @@ try {
   );
 
   await pause(SETTLE_MS);
-  console.log(`Networks tracked: ${await node.metric('spillway_latency_networks')}`);
   console.log(
-    `Main process, MB: ${before} at first, ${megabytes('VmRSS')} settled, ${megabytes('VmHWM')} at its peak`,
+    `Networks tracked, with two samples for each of three regions: ${await node.metric('spillway_latency_networks')}`,
   );
-  console.log(`Worker, MB: ${childrenOf(pid).map((child) => megabytes('VmRSS', child))}`);
+  printMemory('settled');
+  console.log(`Resident MB of the main process at its peak: ${megabytes('VmHWM')}`);
 } finally {
   await cleanUp();
 }
