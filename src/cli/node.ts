@@ -108,8 +108,12 @@ export async function startNode(
   const reloader = createReloader({
     ...{ prober, controller, events, log, watchMapFiles },
     loadFiles: () => loadFiles(options.config),
-    compileMap: (config, keepFilesOf) =>
-      compileMap({ config, cacheDirectory, keepFilesOf, measurements: latency.measurements() }),
+    async compileMap(config, keepFilesOf) {
+      const measurements = latency.measurements();
+      const compiled = await compileMap({ config, cacheDirectory, keepFilesOf, measurements });
+      latency.hold(compiled.pools);
+      return compiled;
+    },
   });
   const drillRunner = createDrillRunner({ store, controller, events, ask, clock, log, nodeId });
 

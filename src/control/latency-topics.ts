@@ -9,7 +9,7 @@ const MAX_UNPACKED_BYTES = 32 * 2 ** 20;
 const packedSchema = z.object({
   format: z.literal(1),
   node: z.uint32(),
-  /** Tells a batch of samples from an earlier one with the same content. */
+  /** Orders one node's batches of samples, and the whole fleet's pools. */
   sequence: z.number().optional(),
   regions: z.array(z.string().max(255)),
   words: z.string(),
@@ -33,6 +33,9 @@ export const ESTIMATES: ObservationTopic<Packed> = {
   schema: packedSchema,
   lifeMs: LIFE_MINUTES * 60_000,
 };
+
+/** The pools in each node's map. Every node builds on the latest, so that all hold the same. */
+export const POOLS: ObservationTopic<Packed> = { ...ESTIMATES, name: 'latency-pools' };
 
 export function pack(node: number, { regions, words }: Parcel): Packed {
   return {

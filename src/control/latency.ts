@@ -1,7 +1,8 @@
 import { randomInt } from 'node:crypto';
 import type { Logger } from 'pino';
-import { networkKey, type Measurements } from '../map/figures.ts';
+import { networkKey, type Measurements, type Pools } from '../map/figures.ts';
 import { Change, Networks, SHARDS } from '../map/latency/networks.ts';
+import { packPools, unpackPools } from '../map/latency/pools.ts';
 import { addSample, type Sample } from '../map/latency/sample.ts';
 import { mergeRows, packRows, packSamples, unpackSamples } from '../map/latency/share.ts';
 import { snapshot } from '../map/latency/snapshot.ts';
@@ -11,9 +12,9 @@ import type { Config } from '../model/config.ts';
 import { messageOf } from '../model/problem.ts';
 import type { Observation, Store, Topic } from '../model/store.ts';
 import type { Clock } from '../model/time.ts';
-import { ESTIMATES, pack, SAMPLES, unpack, type Packed } from './latency-topics.ts';
+import { ESTIMATES, pack, POOLS, SAMPLES, unpack, type Packed } from './latency-topics.ts';
 
-export const LATENCY_TOPICS: Topic[] = [SAMPLES, ESTIMATES];
+export const LATENCY_TOPICS: Topic[] = [SAMPLES, ESTIMATES, POOLS];
 
 const TICK_MS = 500;
 /** By `Change`, the least time between two rebuilds of the map. */
@@ -43,6 +44,8 @@ export interface LatencyStatistics {
 export interface LatencyTracker {
   add(samples: LatencySample[]): void;
   measurements(): Measurements;
+  /** Takes the pools of a map just built, for the next one to hold to. */
+  hold(pools: Pools | undefined): void;
   statistics(): LatencyStatistics;
   /** Writes what is left to the store, so call it before the store closes. */
   stop(): void;
@@ -76,6 +79,7 @@ export function trackLatency({
   let unrelayed: Sample[] = [];
   let arrived = new WeakSet<Packed>();
   let remappedMs = -Infinity;
+  let poolsInUse: string | undefined;
   let ticks = 0;
   let nextShard = 0;
 
@@ -152,6 +156,35 @@ export function trackLatency({
     }
   }
 
+  function latestPools(): Packed | undefined {
+    return store
+      .observations(POOLS)
+      .map(({ value }) => value)
+      .sort((one, other) => (one.sequence ?? 0) - (other.sequence ?? 0) || one.node - other.node)
+      .at(-1);
+  }
+
+  function hold(pools: Pools | undefined): void {
+    if (!pools) return;
+    const latest = latestPools();
+    const packed = pack(self, packPools(pools));
+    const sequence = (latest?.sequence ?? 0) + 1;
+    const value = latest?.words === packed.words ? latest : { ...packed, sequence };
+    attempt("save neighbours' latency", () => {
+      store.observe(POOLS, 'latest', value);
+      poolsInUse = value.words;
+    });
+  }
+
+  function measurements(): Measurements {
+    const measured = snapshot(networks);
+    const latest = latestPools();
+    if (!latest) return measured;
+    poolsInUse = latest.words;
+    attempt("read neighbours' latency", () => (measured.heldPools = unpackPools(unpack(latest))));
+    return measured;
+  }
+
   function resize(capacity: number): void {
     const old = networks;
     networks = new Networks(capacity);
@@ -176,7 +209,8 @@ export function trackLatency({
     networks.expire(++ticks % SHARDS, minuteNow());
     relaySamples();
     publishShards();
-    const { change } = networks;
+    const overtaken = (latestPools()?.words ?? poolsInUse) !== poolsInUse;
+    const change = Math.max(networks.change, overtaken ? Change.slight : Change.none);
     if (change === Change.none || clock.monotonicMs() - remappedMs < REMAP_GAP_MS[change]!) return;
     networks.change = Change.none;
     remappedMs = clock.monotonicMs();
@@ -205,7 +239,8 @@ export function trackLatency({
         );
       }
     },
-    measurements: () => snapshot(networks),
+    measurements,
+    hold,
     statistics: () => ({
       ...counts,
       networks: networks.count,

@@ -88,7 +88,7 @@ await serveJob(async (job: CompileJob): Promise<StoredMap | string> => {
     const message = `Latency samples are not used; lower latency.max_networks. ${stored.unmeasured}`;
     warnings.push({ file: config.file, message });
   }
-  const file = mapPath(cacheDirectory, config, digests, measurements);
+  const file = mapPath(cacheDirectory, config, digests, measurements, stored.pools);
   await save(file, mapEntry(stored));
   if (unsaved) return { ...stored, warnings: [...warnings, unsaved] };
   return job.whole ? stored : file;

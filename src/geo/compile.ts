@@ -1,5 +1,5 @@
 import { dependsOnLocation, usesLatency } from '../map/order.ts';
-import type { Measurements } from '../map/figures.ts';
+import { firmFigures, type FigureTable, type Measurements } from '../map/figures.ts';
 import type { Config } from '../model/config.ts';
 import { cachePath, digestOf, readEntry, touch } from './cache.ts';
 import type { CompileJob } from './compile-job.ts';
@@ -15,7 +15,8 @@ export interface CompiledMap extends StoredMap {
   stamp: string;
   /** The cached walk of the databases, absent if no routing depends on location. */
   atlasFile?: string;
-  measurements?: Measurements;
+  /** The networks' own figures in this map, for `explain`. */
+  samples?: FigureTable<Float64Array>;
 }
 
 export interface CompileOptions {
@@ -52,7 +53,8 @@ export async function compileMap(options: CompileOptions): Promise<CompiledMap> 
   let stored: StoredMap | undefined;
   // A map is only as good as its atlas, which `explain` reads.
   if (digests && (!located || (await touch(atlasOf(digests)!)))) {
-    stored = await readMap(mapPath(cacheDirectory, config, digests, measurements));
+    const file = mapPath(cacheDirectory, config, digests, measurements, measurements?.heldPools);
+    stored = await readMap(file);
   }
   stored ??= await buildAfresh({
     ...{ config, cacheDirectory, measurements, stamp, stampFile, digests },
@@ -62,6 +64,6 @@ export async function compileMap(options: CompileOptions): Promise<CompiledMap> 
     0,
     16,
   );
-  const used = stored.unmeasured ? undefined : measurements;
-  return { ...stored, geoDigest, stamp, atlasFile: atlasOf(stored.digests), measurements: used };
+  const samples = measurements && !stored.unmeasured ? firmFigures(measurements) : undefined;
+  return { ...stored, geoDigest, stamp, atlasFile: atlasOf(stored.digests), samples };
 }

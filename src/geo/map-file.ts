@@ -1,9 +1,10 @@
 import type { BuiltMap } from '../map/build.ts';
 import type { ClientMap } from '../map/client-map.ts';
-import type { LatencyTable, Measurements } from '../map/figures.ts';
+import type { LatencyTable, Measurements, Pools } from '../map/figures.ts';
+import { packPools } from '../map/latency/pools.ts';
 import type { Config } from '../model/config.ts';
 import type { Problem } from '../model/problem.ts';
-import { cachePath, readEntry, viewAs, type Entry } from './cache.ts';
+import { cachePath, digestOf, readEntry, viewAs, type Entry } from './cache.ts';
 
 /** Digests of the files that a map is made from. Each is absent where the map needs no such file. */
 export interface SourceDigests {
@@ -19,11 +20,13 @@ export interface StoredMap extends BuiltMap {
 
 type Head = Omit<StoredMap, 'map'> & { map: Omit<ClientMap, 'entries' | 'cellLabels'> };
 
+/** A map is saved under the pools that it has, and sought under those that are held. */
 export function mapPath(
   directory: string,
   config: Config,
   digests: SourceDigests,
   measurements: Measurements | undefined,
+  pools: Pools | undefined,
 ): string {
   const regions = config.regions.map(({ name, coordinates }) => [name, coordinates]);
   const routings = config.routings.map(({ policy, regions, failoverOrder, rules }) => [
@@ -32,7 +35,12 @@ export function mapPath(
     rules.map(({ match, regions, source }) => [match, regions, match.kind === 'asn' && source]),
   ]);
   const key = [regions, routings, digests.databases, digests.table, measurements?.digest];
-  return cachePath(directory, measurements ? 'measured' : 'map', key);
+  if (!measurements) return cachePath(directory, 'map', key);
+  const words = pools && packPools(pools).words;
+  return cachePath(directory, 'measured', [
+    key,
+    words?.length ? digestOf(viewAs(Uint8Array, words)) : '',
+  ]);
 }
 
 export function mapEntry(stored: StoredMap): Entry<Head> {

@@ -5,7 +5,7 @@ import { OperatorError } from '../model/problem.ts';
 import { findCells, type Cell, type MapData } from './cells.ts';
 import { CARRIES_IPV4, FIRST_GROUP, type ClientMap } from './client-map.ts';
 import { decide, groupOfDecision, type Decision } from './decide.ts';
-import type { FigureTable } from './figures.ts';
+import type { Pools } from './figures.ts';
 import { dependsOnClient, groupAt } from './order.ts';
 import { byFamily, relabel, type ByFamily, type Partition } from './partition.ts';
 import { buildRangeTable } from './range-table.ts';
@@ -19,8 +19,7 @@ const MAX_GROUPS = 2 ** 16 - FIRST_GROUP;
 export interface BuiltMap {
   map: ClientMap;
   groups: Groups;
-  /** The figures that networks borrow from their neighbours, by `locationKey`. */
-  pools?: FigureTable<number[]>;
+  pools?: Pools;
   /** Why the measurements were left out, if they were. */
   unmeasured?: string;
 }

@@ -3,7 +3,7 @@ import { OperatorError } from '../model/problem.ts';
 import { coordinatesOf, locationKey, type Atlas } from './atlas.ts';
 import { CARRIES_IPV4, FIRST_NODE } from './client-map.ts';
 import { decideHome, regionRanker, type Client, type Evidence } from './decide.ts';
-import { figureReader, type FigureTable, type LatencyTable, type Measurements } from './figures.ts';
+import { figureReader, type LatencyTable, type Measurements, type Pools } from './figures.ts';
 import { measuredPartitions, poolNeighbours } from './neighbours.ts';
 import { dependsOnClient, usesLatency } from './order.ts';
 import { byFamily, overlay, type ByFamily, type Partition } from './partition.ts';
@@ -52,7 +52,7 @@ export function clientOf(origin: Client, stretch: Stretch, samples: Evidence['fi
 function findOrigins(
   config: Config,
   { atlas, table }: MapData,
-  pools: FigureTable<number[]> | undefined,
+  pools: Pools | undefined,
 ): { originOfSite: Uint32Array; origins: Origin[] } {
   const named = new Set(
     config.routings.flatMap(({ rules }) => rules.map((rule) => keyOfMatch(rule.match))),
@@ -127,7 +127,7 @@ function cellFinder(
 export function findCells(
   config: Config,
   data: MapData,
-): { partitions: ByFamily<Partition>; cells: Cell[]; pools?: FigureTable<number[]> } {
+): { partitions: ByFamily<Partition>; cells: Cell[]; pools?: Pools } {
   const { atlas, table, measurements } = data;
   const written = findStretches(config, table);
   const measured = measuredPartitions(measurements?.keys ?? new Float64Array());

@@ -7,7 +7,7 @@ import type { BuiltMap } from './build.ts';
 import { clientOf, evidenceOf } from './cells.ts';
 import { findGroup } from './client-map.ts';
 import { decide, regionRanker, type Client, type Decision, type Evidence } from './decide.ts';
-import { figureReader, networkKey, type LatencyTable, type Measurements } from './figures.ts';
+import { figureReader, networkKey, type FigureTable, type LatencyTable } from './figures.ts';
 import { usesDistance, usesLatency } from './order.ts';
 import { describeMatch, keysOfArea, rulesByKey } from './rules.ts';
 import { blockAndRuleMarks, PLAIN_STRETCH, tableMark, type Stretch } from './stretches.ts';
@@ -29,7 +29,7 @@ export interface ClientExplanation {
   regions: { name: string; distanceKm?: number; rttMs?: number }[];
 }
 
-type MapInUse = BuiltMap & { table?: LatencyTable; measurements?: Measurements };
+type MapInUse = BuiltMap & { table?: LatencyTable; samples?: FigureTable<Float64Array> };
 
 const SOURCES: Record<Evidence['source'], string> = {
   samples: "this network's samples",
@@ -63,10 +63,10 @@ function clientAt(
   stretch: Stretch,
   location: Location,
 ): Client {
-  const { table, pools, measurements } = built;
+  const { table, pools, samples } = built;
   const { coordinates, country = '', asn } = location;
   const poolRow = (coordinates && pools?.keys.indexOf(locationKey(coordinates))) ?? -1;
-  const ownRow = measurements?.keys.indexOf(networkKey(address)) ?? -1;
+  const ownRow = samples?.keys.indexOf(networkKey(address)) ?? -1;
   const origin = {
     keys: [`asn ${asn}`, ...keysOfArea(location)],
     ranks: coordinates && regionRanker(config)(coordinates),
@@ -78,7 +78,7 @@ function clientAt(
       ...evidenceOf('neighbours', figureReader(config, pools)(poolRow)),
     ],
   };
-  return clientOf(origin, stretch, figureReader(config, measurements, measurements?.firm)(ownRow));
+  return clientOf(origin, stretch, figureReader(config, samples)(ownRow));
 }
 
 function describe(

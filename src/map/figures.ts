@@ -16,12 +16,17 @@ export interface FigureTable<Keys> {
   rttMs: Uint16Array;
 }
 
+/** The figures that networks borrow from their neighbours, in the order of their `locationKey`. */
+export type Pools = FigureTable<number[]>;
+
 /** The figures of tracked networks, by `networkKey`, in no order. */
 export interface Measurements extends FigureTable<Float64Array> {
   /** By entry: 1 if it has enough samples to stand alone, 0 if it counts only among neighbours. */
   firm: Uint8Array;
   /** The same for the same figures, whatever their order. */
   digest: string;
+  /** Those of the last map, which give way only to a clear gain. */
+  heldPools?: Pools;
 }
 
 /** The operator's own table, by network in canonical text or by country code. */
@@ -80,6 +85,32 @@ export function figureReader(
         figures.push({ region, rttMs: table.rttMs[entry]! });
     }
     return figures;
+  };
+}
+
+/** The figures that stand alone. Most networks are barely sampled, so this is far smaller. */
+export function firmFigures(all: Measurements): FigureTable<Float64Array> {
+  const [keys, starts] = [new Float64Array(all.keys.length), new Uint32Array(all.starts.length)];
+  const count = all.firm.reduce((sum, firm) => sum + firm, 0);
+  const [regions, rttMs] = [new Uint16Array(count), new Uint16Array(count)];
+  let [rows, end] = [0, 0];
+  all.keys.forEach((key, row) => {
+    for (let entry = all.starts[row]!; entry < all.starts[row + 1]!; entry++) {
+      if (!all.firm[entry]) continue;
+      regions[end] = all.regions[entry]!;
+      rttMs[end++] = all.rttMs[entry]!;
+    }
+    if (end === starts[rows]) return;
+    keys[rows] = key;
+    starts[++rows] = end;
+  });
+  const { regionNames } = all;
+  return {
+    keys: keys.slice(0, rows),
+    starts: starts.slice(0, rows + 1),
+    regions,
+    regionNames,
+    rttMs,
   };
 }
 

@@ -1,12 +1,15 @@
 import type { Config, RegionIndex } from '../model/config.ts';
 import { coordinatesOf, locationKey, type Atlas } from './atlas.ts';
-import { buildFigureTable, FIRST_IPV6_KEY, type Figure } from './figures.ts';
-import type { FigureTable, Measurements } from './figures.ts';
+import { buildFigureTable, figureReader, FIRST_IPV6_KEY, type Figure } from './figures.ts';
+import type { Measurements, Pools } from './figures.ts';
+import { settle } from './hold.ts';
 import { byFamily, overlay, partitionOf, type ByFamily, type Partition } from './partition.ts';
 
 /** A location has a figure with three firm networks, twenty barely sampled ones, or a mix. */
 const FIRM_VOTES = 7;
 const VOTES_NEEDED = 20;
+/** It keeps the figure with fewer, so that one network's coming and going moves nobody. */
+const VOTES_TO_KEEP = 10;
 
 /** Each measured network has its row plus 1, and all other addresses have 0. */
 export function measuredPartitions(keys: Float64Array): ByFamily<Partition> {
@@ -24,13 +27,13 @@ export function measuredPartitions(keys: Float64Array): ByFamily<Partition> {
   });
 }
 
-/** The median figures of each location's networks, by `locationKey`. */
+/** The median figures of each location's networks. */
 export function poolNeighbours(
   config: Config,
   atlas: Atlas,
   measurements: Measurements,
   measured: ByFamily<Partition>,
-): FigureTable<number[]> {
+): Pools {
   const sites = new Uint32Array(measurements.keys.length + 1);
   byFamily((family) =>
     overlay(atlas.sites[family], measured[family], (site, row) => {
@@ -47,7 +50,11 @@ export function poolNeighbours(
     config.regions.findIndex((region) => region.name === name),
   );
   const pools = new Map<number, Figure[]>();
-  for (const [location, rows] of rowsByLocation) {
+  const heldRows = new Map(measurements.heldPools?.keys.map((key, row) => [key, row]));
+  const heldFigures = figureReader(config, measurements.heldPools);
+  for (const [location, rows] of [...rowsByLocation].sort(([one], [other]) => one - other)) {
+    const before = heldFigures(heldRows.get(location) ?? -1);
+    const held = new Map(before.map(({ region, rttMs }) => [region, rttMs]));
     const entries = new Map<RegionIndex, number[]>();
     for (const row of rows) {
       for (let entry = measurements.starts[row]!; entry < measurements.starts[row + 1]!; entry++) {
@@ -56,12 +63,22 @@ export function poolNeighbours(
     }
     entries.delete(-1);
     const figures = [...entries].flatMap(([region, each]) => {
-      const rttMs = weightedMedian(measurements, each);
+      const needed = held.has(region) ? VOTES_TO_KEEP : VOTES_NEEDED;
+      const rttMs = weightedMedian(measurements, each, needed);
       return rttMs === undefined ? [] : [{ region, rttMs }];
     });
-    if (figures.length > 1) pools.set(location, figures);
+    figures.sort((one, other) => one.region - other.region);
+    if (figures.length > 1) pools.set(location, hold(figures, held));
   }
   return buildFigureTable(config, pools);
+}
+
+function hold(medians: Figure[], held: Map<RegionIndex, number>): Figure[] {
+  const rttMs = medians.map((median) => median.rttMs);
+  const heldMs = Uint16Array.from(medians, (median) => held.get(median.region) ?? median.rttMs);
+  const all = [...medians.keys()];
+  for (const at of all) settle({ rttMs, heldMs }, at, all);
+  return medians.map(({ region }, at) => ({ region, rttMs: heldMs[at]! }));
 }
 
 function append(lists: Map<number, number[]>, key: number, value: number): void {
@@ -70,10 +87,14 @@ function append(lists: Map<number, number[]>, key: number, value: number): void 
   else lists.set(key, [value]);
 }
 
-function weightedMedian({ firm, rttMs }: Measurements, entries: number[]): number | undefined {
+function weightedMedian(
+  { firm, rttMs }: Measurements,
+  entries: number[],
+  needed: number,
+): number | undefined {
   const votesOf = (entry: number): number => (firm[entry] ? FIRM_VOTES : 1);
   const votes = entries.reduce((sum, entry) => sum + votesOf(entry), 0);
-  if (votes < VOTES_NEEDED) return undefined;
+  if (votes < needed) return undefined;
   let passed = 0;
   entries.sort((one, other) => rttMs[one]! - rttMs[other]!);
   return rttMs[entries.find((entry) => (passed += votesOf(entry)) * 2 >= votes)!];

@@ -14,14 +14,26 @@ import { gzipSync } from 'node:zlib';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { cachePath, readEntry, writeEntry } from '../../src/geo/cache.ts';
 import { compileMap } from '../../src/geo/compile.ts';
+import { loadDatabases } from '../../src/geo/databases.ts';
 import { openDatabase } from '../../src/geo/mmdb.ts';
+import { bundledDatabases } from '../../src/geo/sources.ts';
 import { surveyDatabases } from '../../src/geo/survey.ts';
 import { watchMapFiles } from '../../src/geo/watch.ts';
+import type { Pools } from '../../src/map/figures.ts';
 import { makeFolder } from '../support/folder.ts';
 import { CACHE } from '../support/node.ts';
 import { eventually } from '../support/wait.ts';
 import { writeDatabase } from './mmdb.ts';
-import { compile, decisionOf, estimator, PLACE, WORLD, writeSetup } from './support.ts';
+import {
+  build,
+  compile,
+  decisionOf,
+  estimator,
+  flat,
+  PLACE,
+  WORLD,
+  writeSetup,
+} from './support.ts';
 
 const MOVED = writeDatabase({ '1.0.0.0/8': PLACE.paris });
 const ASNS = writeDatabase(
@@ -51,18 +63,24 @@ describe('the bundled database', () => {
     expect((await explain('2001:218::1')).location?.country).toBe('JP');
   });
 
-  test(
-    'still places clients beside a database that has only AS numbers',
-    { timeout: 180_000 },
-    async () => {
-      const { at } = await compile(
-        { databases: [ASNS], name: { rules: [{ asn: 20633, regions: ['oregon'] }] } },
-        CACHE,
-      );
-      expect(at('141.2.0.0')).toBe('only oregon /16');
-      expect(at('133.11.0.0')).toMatch(/^tokyo/);
-    },
-  );
+  test("is read beside a database that has only AS numbers, and not beside a city's", async () => {
+    const { geoDatabases } = writeSetup({ databases: [ASNS, MOVED] }).config;
+    const read = async (files: string[]) => (await loadDatabases(files)).map(({ file }) => file);
+    const asns = geoDatabases.slice(0, 1);
+    expect(await read(asns)).toEqual([...asns, ...bundledDatabases()]);
+    expect(await read(geoDatabases)).toEqual(geoDatabases);
+  });
+});
+
+test('a database of AS numbers and one of places work together', () => {
+  const { at } = build({
+    databases: [ASNS, writeDatabase({ '141.0.0.0/8': PLACE.osaka })],
+    name: { rules: [{ asn: 20633, regions: ['oregon'] }] },
+  });
+  expect([at('141.2.0.0'), at('141.3.0.0')]).toEqual([
+    'only oregon /16',
+    'tokyo oregon frankfurt /16',
+  ]);
 });
 
 describe('the cache', () => {
@@ -103,6 +121,20 @@ describe('the cache', () => {
     files.forEach(damage);
     expect(await compileMap(options)).toEqual(compiled);
     for (const file of files) expect(await readEntry(file)).toBeDefined();
+  });
+
+  test('serves a restart that holds the pools of its last map, and no other', async () => {
+    const { feed, measurements } = estimator();
+    for (const third of [1, 2, 3]) feed(`2.0.${third}.1`, { frankfurt: 50, oregon: 47 });
+    const { options, compiled, config } = await compile({}, undefined, measurements());
+    const holding = (heldPools: Pools) =>
+      compileMap({ ...options, measurements: { ...measurements(), heldPools } });
+    const written = inodes(options.cacheDirectory);
+    expect(await holding(compiled.pools!)).toEqual(compiled);
+    expect(inodes(options.cacheDirectory)).toEqual(written);
+    const rttMs = compiled.pools!.rttMs.map((each) => (each === 47 ? 45 : each));
+    const moved = await holding({ ...compiled.pools!, rttMs });
+    expect(decisionOf(config, moved, '2.0.200.0')).toMatch(/^oregon/);
   });
 
   test('can be filled by several compiles at once', async () => {
@@ -195,6 +227,14 @@ describe('bad data', () => {
       '6 The rule for subdivision DE-HH can never match: the geo data has no such subdivision. It has DE-BE, DE-BY',
       '7 The rule for country NZ can never match: the geo data has no such country',
     ]);
+  });
+
+  test('a subdivision that has no code is named as the error lists it', async () => {
+    const databases = [writeDatabase({ '1.0.0.0/8': flat('HK', 'Sai Kung', 22.38, 114.27) })];
+    const ruled = (subdivision: string) =>
+      compile({ databases, name: { rules: [{ subdivision, regions: ['oregon'] }] } });
+    await expect(ruled('HK-Nowhere')).rejects.toThrow('It has HK-Sai Kung');
+    expect((await ruled('HK-Sai Kung')).at('1.0.0.0')).toBe('only oregon /8');
   });
 
   test('one missing AS number beside others that match is a warning', async () => {

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { emptyAtlas } from '../../src/map/atlas.ts';
 import { buildMap } from '../../src/map/build.ts';
-import { networkKey } from '../../src/map/figures.ts';
+import { networkKey, type Pools } from '../../src/map/figures.ts';
 import { LIFE_MINUTES } from '../../src/map/latency/estimates.ts';
 import { SHARDS } from '../../src/map/latency/networks.ts';
 import { parseAddress } from '../../src/model/address.ts';
@@ -68,6 +68,14 @@ describe('a home', () => {
     expect(homes).toEqual(['tokyo', 'oregon', 'oregon', 'oregon', 'tokyo']);
   });
 
+  test('is not sent back by news of a third region', () => {
+    const { feed, home } = measuring();
+    feed(OSAKA, { tokyo: 50, oregon: 42, frankfurt: 45 });
+    feed(OSAKA, { oregon: 47 }, 100);
+    feed(OSAKA, { frankfurt: 90 }, 100);
+    expect(home()).toBe('oregon');
+  });
+
   test('does not flap while noisy samples hover at the margin', () => {
     const { feed, measurements } = measuring();
     const random = seededRandom(1);
@@ -129,6 +137,30 @@ describe('neighbours', () => {
       expect([home('2.0.200.0'), home('2.1.0.0')]).toEqual(['oregon', 'frankfurt']);
     },
   );
+
+  function homesAfter(rounds: { networks: number; oregon: number }[]) {
+    let heldPools: Pools | undefined;
+    return rounds.map(({ networks, oregon }) => {
+      const { feed, measurements } = estimator();
+      for (let third = 0; third < networks; third++)
+        feed(`2.0.${third}.1`, { frankfurt: 50, oregon }, 1);
+      const { built, home } = build({}, { ...measurements(), heldPools });
+      heldPools = built.pools;
+      return home('2.0.200.0');
+    });
+  }
+
+  test('need a clear gain to move a location, and a clear gain to move it back', () => {
+    const rounds = [46, 45, 46, 45, 54, 55, 46].map((oregon) => ({ networks: 20, oregon }));
+    expect(homesAfter(rounds).join(' ')).toBe(
+      'frankfurt oregon oregon oregon oregon frankfurt frankfurt',
+    );
+  });
+
+  test('keep a location while one of them comes and goes, but not once most have gone', () => {
+    const rounds = [19, 20, 19, 20, 9].map((networks) => ({ networks, oregon: 20 }));
+    expect(homesAfter(rounds).join(' ')).toBe('frankfurt oregon oregon oregon frankfurt');
+  });
 
   test("give way to a network's own samples, and are never compared with them", () => {
     const { feed, home } = measuring();

@@ -7,7 +7,7 @@ import { openDatabase } from '../../src/geo/mmdb.ts';
 import { surveyDatabases } from '../../src/geo/survey.ts';
 import { buildMap, type BuiltMap } from '../../src/map/build.ts';
 import { findGroup } from '../../src/map/client-map.ts';
-import { networkKey, type Measurements } from '../../src/map/figures.ts';
+import { firmFigures, networkKey, type Measurements } from '../../src/map/figures.ts';
 import { Networks } from '../../src/map/latency/networks.ts';
 import { addSample } from '../../src/map/latency/sample.ts';
 import { snapshot } from '../../src/map/latency/snapshot.ts';
@@ -96,7 +96,8 @@ export function build(setup: Setup = {}, measurements?: Measurements) {
   const { atlas } = surveyDatabases(databases.map((bytes) => openDatabase('test.mmdb', bytes)));
   const text = setup.table;
   const table = text ? parseLatencyTable(config, 'latency.csv', Buffer.from(text)) : undefined;
-  const built = { ...buildMap(config, { atlas, table, measurements }), table, measurements };
+  const samples = measurements && firmFigures(measurements);
+  const built = { ...buildMap(config, { atlas, table, measurements }), table, samples };
   const at = (client: string, routing?: number) => decisionOf(config, built, client, routing);
   return { config, zones, built, at, home: (client: string) => at(client).split(' ')[0] };
 }

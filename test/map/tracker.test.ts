@@ -7,7 +7,7 @@ import type { StoreOptions } from '../../src/store/open.ts';
 import { HOUR_MS, movableClock, open } from '../store/support.ts';
 import { startRedis } from '../support/redis.ts';
 import { eventually } from '../support/wait.ts';
-import { build, writeSetup } from './support.ts';
+import { build, estimator, writeSetup } from './support.ts';
 
 const { config: CONFIG } = writeSetup();
 
@@ -100,6 +100,29 @@ test('samples add up across a fleet, and a late node learns the result', async (
     return shards.filter(({ value }) => unpack(value).words.length > 0).length === 1;
   });
   await agreeOn('frankfurt');
+});
+
+test("a location at the margin is held alike by a fleet's nodes, and after a restart", async () => {
+  const redis = { url: (await startRedis()).url, prefix: 'test' };
+  const [first, second] = await Promise.all([start('a', { redis }), start('a', { redis })]);
+  const [clear, marginal] = [45, 47].map((oregon) => {
+    const { feed, measurements } = estimator();
+    for (const third of [1, 2, 3]) feed(`2.0.${third}.1`, { frankfurt: 50, oregon });
+    return measurements();
+  });
+  function remap({ measurements, hold }: typeof first, figures = marginal!) {
+    const { built, home } = build({}, { ...figures, heldPools: measurements().heldPools });
+    hold(built.pools);
+    return home('2.0.200.0');
+  }
+  expect(remap(second)).toBe('frankfurt');
+  await eventually(() => first.measurements().heldPools);
+  // Only one node happens to build its map while the gain is clear.
+  expect([remap(first, clear), remap(first)]).toEqual(['oregon', 'oregon']);
+  await eventually(() => second.state.changes > 0);
+  expect(remap(second)).toBe('oregon');
+  await second.stop();
+  expect(remap(await start('a', { directory: second.store.directory }))).toBe('oregon');
 });
 
 test('what nodes learned without Redis is joined when they meet', async () => {
