@@ -10,6 +10,7 @@ WORKDIR /app
 COPY --from=build /app/package.json /app/LICENSE ./
 COPY --from=build /app/node_modules node_modules
 COPY --from=build /app/dist dist
+COPY --from=build /app/native native
 COPY --from=build /app/geoip geoip
 COPY --from=build /app/scenarios scenarios
 COPY --from=build /app/zones zones
