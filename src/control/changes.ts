@@ -40,14 +40,29 @@ function healthChanges(now: Situation, before: Situation | undefined): Happening
   );
 }
 
-function regionChanges(region: RegionPlan, before: RegionPlan | undefined): Happening[] {
+/** A ramp is told at its start and its end. Its steps are no news, unless load moves it too. */
+function isRampStep(now: Situation, before: Situation | undefined, region: RegionPlan): boolean {
+  const keepIn = (situation?: Situation): number | undefined =>
+    situation?.memory.regions.get(region.name)?.keep;
+  return (
+    ['warming', 'draining'].includes(region.status) &&
+    now.config === before?.config &&
+    keepIn(now) === keepIn(before)
+  );
+}
+
+function regionChanges(
+  region: RegionPlan,
+  before: RegionPlan | undefined,
+  ramping: boolean,
+): Happening[] {
   const { name, status, weight, reasons } = region;
-  const shown = (value: number): number => Number(value.toPrecision(2));
-  const from = before ? shown(before.effectiveWeight) : shown(weight);
-  const to = shown(region.effectiveWeight);
+  const [from, to] = [before?.effectiveWeight ?? weight, region.effectiveWeight];
+  const shown = (value: number): number => Number(value.toFixed(2));
+  const moved = from.toPrecision(2) !== to.toPrecision(2) && !ramping;
   const changes: Happening[] = [];
-  if (from !== to || status !== (before?.status ?? 'active')) {
-    const message = `${name} is ${status}, at effective weight ${to} of ${weight} (was ${from})`;
+  if (moved || status !== (before?.status ?? 'active')) {
+    const message = `${name} is ${status}, at effective weight ${shown(to)} of ${weight} (was ${shown(from)})`;
     changes.push({
       type: 'weight',
       region: name,
@@ -113,7 +128,9 @@ export function changesBetween(before: Situation | undefined, now: Situation): H
   return [
     ...fleetChanges(now, before),
     ...healthChanges(now, before),
-    ...now.plan.regions.flatMap((region) => regionChanges(region, regionsBefore.get(region.name))),
+    ...now.plan.regions.flatMap((region) =>
+      regionChanges(region, regionsBefore.get(region.name), isRampStep(now, before, region)),
+    ),
     ...givingWayChanges(now, before),
   ];
 }

@@ -48,6 +48,25 @@ test('each change is one event and one log line; a stream resumes; actions outli
   await eventually(() => expect(afterRestart().slice(0, 2)).toEqual(ofType('drain')));
 });
 
+test('a ramp is an event at its start and its end, and no step between', async () => {
+  const yaml = threeRegions()
+    .replace('slow_start: 0s', 'slow_start: 1s')
+    .replace('weight: 40', 'weight: 125');
+  const node = await startNode(writeConfig(yaml));
+  const events = await subscribe(node);
+  const weights = () => events().flatMap(({ type, message }) => (type === 'weight' ? message : []));
+  await node.api('POST', `/v1/regions/${TOKYO}/drain`, { over: '2s' });
+  await eventually(() => weights().join().includes('is drained'));
+  await node.api('DELETE', `/v1/regions/${TOKYO}/drain`);
+  await eventually(() => weights().join().includes('is active, at effective weight 125 of 125'));
+  expect(weights().map((message) => /is (\w+)/.exec(message)![1])).toEqual([
+    'draining',
+    'drained',
+    'warming',
+    'active',
+  ]);
+});
+
 test('webhooks are signed and retried, and a refusing receiver is given up on alone', async () => {
   const secret = 'webhook-secret-0123456789';
   const [flaky, refusing] = await Promise.all([startStandIn(), startStandIn()]);
