@@ -1,14 +1,21 @@
 import type { Prediction } from '../model/plan.ts';
+import { plan } from '../plan/plan.ts';
 import { whatIf } from '../plan/what-if.ts';
 import { listNames } from './changes.ts';
 import { Refusal } from './refusal.ts';
 import type { Situation } from './situation.ts';
 
 /** A drain that is still ramping counts as complete, since it will be. */
+function predictorOf(situation: Situation): (without: string[]) => Prediction {
+  const { config, compiled, nowMs } = situation;
+  const drains = new Map([...situation.facts.drains.keys()].map((region) => [region, 1]));
+  const facts = { ...situation.facts, drains };
+  const { memory } = plan(config, compiled.groups, facts, situation.memory, nowMs);
+  return (without) => whatIf(config, compiled.groups, facts, memory, nowMs, without);
+}
+
 export function predictLoss(situation: Situation, without: string[]): Prediction {
-  const { config, compiled, facts, memory, nowMs } = situation;
-  const drains = new Map([...facts.drains.keys()].map((region) => [region, 1]));
-  return whatIf(config, compiled.groups, { ...facts, drains }, memory, nowMs, without);
+  return predictorOf(situation)(without);
 }
 
 export function isSurvivable({ overloaded, stranded }: Prediction): boolean {
@@ -39,13 +46,16 @@ export function requireSafeLoss(
   return prediction;
 }
 
-const survivableByTurn = new WeakMap<Situation, boolean[]>();
+/** The planner's memory stays the same object until a fact or its plan changes. */
+const survivableByMemory = new WeakMap<Situation['memory'], boolean[]>();
 
-/** By region: whether losing it alone would be safe. Readers of one turn share the work. */
+/** By region: whether losing it alone would be safe. */
 export function survivableLosses(situation: Situation): boolean[] {
-  const survivable =
-    survivableByTurn.get(situation) ??
-    situation.config.regions.map(({ name }) => isSurvivable(predictLoss(situation, [name])));
-  survivableByTurn.set(situation, survivable);
+  let survivable = survivableByMemory.get(situation.memory);
+  if (!survivable) {
+    const predict = predictorOf(situation);
+    survivable = situation.config.regions.map(({ name }) => isSurvivable(predict([name])));
+    survivableByMemory.set(situation.memory, survivable);
+  }
   return survivable;
 }
