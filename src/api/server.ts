@@ -1,14 +1,12 @@
-import swagger from '@fastify/swagger';
 import { fastify, type FastifyBaseLogger } from 'fastify';
 import {
-  jsonSchemaTransform,
   serializerCompiler,
   validatorCompiler,
   type ZodTypeProvider,
 } from 'fastify-type-provider-zod';
-import { VERSION } from '../system/package.ts';
 import { createGuard } from './auth.ts';
 import type { Api, Node } from './context.ts';
+import { describeApi } from './openapi.ts';
 import { handleError, sendProblem } from './problem.ts';
 import { acmeRoutes } from './routes/acme.ts';
 import { consoleRoutes } from './routes/console.ts';
@@ -73,15 +71,7 @@ export async function createApi(
   });
   readBodiesAsJson(api);
 
-  await api.register(swagger, {
-    transform: jsonSchemaTransform,
-    openapi: {
-      openapi: '3.1.0',
-      info: { title: 'Spillway', version: VERSION, description: 'Errors are RFC 9457 problems.' },
-      components: { securitySchemes: { token: { type: 'http', scheme: 'bearer' } } },
-      security: [{ token: [] }],
-    },
-  });
+  await describeApi(api);
   const guard = createGuard(node);
   publicRoutes(api, node);
   consoleRoutes(api);

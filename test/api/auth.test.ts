@@ -28,7 +28,9 @@ test('every documented route under /v1 wants a token, however its path is spelle
   const routes = Object.entries(paths).filter(([path]) => path.startsWith('/v1'));
   expect(routes.length).toBeGreaterThan(12);
   for (const [path, methods] of routes) {
-    for (const method of Object.keys(methods as object)) {
+    for (const [method, { description, responses }] of Object.entries<any>(methods as object)) {
+      expect(description).toMatch(/^Roles: .*admin/);
+      expect(responses.default.content).toHaveProperty(['application/problem+json']);
       const response = await fetch(node.url + path.replace(/\{\w+\}/g, TOKYO), { method });
       expect([path, response.status]).toEqual([path, 401]);
       expect(response.headers.get('content-type')).toContain('application/problem+json');
