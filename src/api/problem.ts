@@ -11,6 +11,8 @@ const REFUSAL_STATUS: Record<RefusalKind, number> = {
   'not-ready': 503,
 };
 
+const DISK_FAILURES = ['ENOSPC', 'EDQUOT', 'EFBIG', 'EROFS', 'EACCES', 'EPERM', 'ENOENT', 'EIO'];
+
 /** Sends an RFC 9457 problem. */
 export function sendProblem(
   reply: FastifyReply,
@@ -44,6 +46,11 @@ export function handleError(
   if (error instanceof ProblemsError) {
     const detail = `The files have errors, so the old configuration keeps serving.`;
     return sendProblem(reply, 422, detail, { errors: error.problems });
+  }
+  if ('syscall' in error && 'code' in error && DISK_FAILURES.includes(error.code)) {
+    request.log.error({ err: error, route: request.routeOptions.url }, 'A write to disk failed');
+    const detail = `This node cannot write to its disk (${error.code}), so nothing was changed.`;
+    return sendProblem(reply, 507, detail);
   }
   if (error.validation) {
     const errors = error.validation.slice(0, 20).map(({ instancePath, message }) => ({

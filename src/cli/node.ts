@@ -51,10 +51,13 @@ export interface RunningNode extends Service {
   apiUrl: string;
 }
 
-function askerOf(server: Endpoint): Ask {
+/** Asks each listener in turn. One lost datagram must not fail a drill. */
+function askerOf(servers: Endpoint[]): Ask {
+  let asked = 0;
   return async (name, type, subnet) => {
+    const server = servers[asked++ % servers.length]!;
     const query = { server, name, type, subnet, timeoutMs: OWN_QUERY_TIMEOUT_MS };
-    const reply = await queryDns(query);
+    const reply = await queryDns(query).catch(() => queryDns(query));
     const { answers } = reply.flags.includes('tc')
       ? await queryDns({ ...query, tcp: true })
       : reply;
@@ -77,7 +80,7 @@ export async function startNode(
     log,
   );
   const dns = dialable(options.dns[0]!);
-  const ask = askerOf(dns);
+  const ask = askerOf(options.dns.map(dialable));
   let config = loaded.config;
   let listening = false;
   const ready = (): boolean => listening;

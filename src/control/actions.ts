@@ -3,6 +3,7 @@ import type { Prediction } from '../model/plan.ts';
 import type { Store } from '../model/store.ts';
 import { formatDuration, type Clock } from '../model/time.ts';
 import type { Controller } from './controller.ts';
+import { troubledRegions } from './drill-danger.ts';
 import type { DrillRunner } from './drill-runner.ts';
 import type { Events } from './events.ts';
 import { drainProgress, DRAINS, DRILLS, isRunning } from './intents.ts';
@@ -127,15 +128,11 @@ export function createActions({
         const prediction = requireSafeLoss(situation, regions, force);
         const id = randomUUID();
         await store.decide(DRILLS, id, {
-          ...{
-            regions,
-            durationMs,
-            reason,
-            by,
-            forced: force,
-            node: nodeId,
-            startedAt: clock.wallMs(),
-          },
+          ...{ regions, durationMs, reason, by },
+          forced: force,
+          node: nodeId,
+          startedAt: clock.wallMs(),
+          failing: troubledRegions(situation),
           loadLimit: request.loadLimit ?? config.capacity.ceiling,
           predicted: prediction.regions,
         });
@@ -151,7 +148,7 @@ export function createActions({
         if (!isRunning(drill, clock)) return;
         await drillRunner.finish(
           id,
-          { cause: 'operator', reason: reason ?? `${by} aborted it.` },
+          { cause: 'operator', reason: reason ?? `${by} aborted it.`, at: clock.wallMs() },
           by,
         );
       }),

@@ -33,6 +33,8 @@ export interface Controller {
   adopt(setup: Setup): Promise<void>;
   /** Plans again, and resolves once answers follow every fact known at the call. */
   refresh(): Promise<void>;
+  /** Stops a drill on this node alone, for when its end cannot be stored. */
+  abandonDrill(id: string): void;
   /** The latest turn. It refuses before the first. */
   situation(): Situation;
   /** Calls back after every turn, changed or not. Returns a function that unsubscribes. */
@@ -47,6 +49,7 @@ export function createController(parts: ControllerParts): Controller {
   const buildTables = createTableBuilder(parts.nodeId);
   const listeners = new Set<Parameters<Controller['onTurn']>[0]>();
   const statistics = { failedTurns: 0, planSeconds: 0 };
+  const abandoned = new Set<string>();
   let current: Situation | undefined;
   let installed = Promise.resolve();
   let pending: Promise<void> | undefined;
@@ -55,12 +58,14 @@ export function createController(parts: ControllerParts): Controller {
 
   function gatherFacts(down: Facts['down']): Facts {
     const drains = [...store.intents(DRAINS)];
-    const drills = [...store.intents(DRILLS).values()].filter((drill) => isRunning(drill, clock));
+    const drills = [...store.intents(DRILLS)].filter(
+      ([id, drill]) => isRunning(drill, clock) && !abandoned.has(id),
+    );
     return {
       down,
       loads: fleet.loads(),
       drains: new Map(drains.map(([region, drain]) => [region, drainProgress(drain, clock)])),
-      drilled: new Set(drills.flatMap(({ value }) => value.regions)),
+      drilled: new Set(drills.flatMap(([, { value }]) => value.regions)),
     };
   }
 
@@ -116,6 +121,7 @@ export function createController(parts: ControllerParts): Controller {
   return {
     statistics,
     refresh,
+    abandonDrill: (id) => void abandoned.add(id),
     async adopt(setup) {
       turn(setup);
       fleet.describe({ configDigest: setup.config.digest, geoDigest: setup.compiled.geoDigest });

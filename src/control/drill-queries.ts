@@ -8,11 +8,13 @@ import type { Setup } from './situation.ts';
 
 const MAX_CASES = 40;
 const CASES_PER_NAME = 6;
-const NETWORKS_TRIED = 4000;
+const NETWORKS_TRIED = 8000;
+/** The first 16 bits of the /12 that each regional registry hands out. */
+const IPV6_BLOCKS = [0x2400, 0x2600, 0x2800, 0x2a00, 0x2c00];
 /** Clients that are split by weight only show a region now and then. */
 const QUERIES_PER_CASE = 8;
 
-/** Asks this node's own listener, and gives the addresses or names in the answer. */
+/** Asks one of this node's own listeners, and gives the addresses or names in the answer. */
 export type Ask = (name: string, type: SteeredName['type'], client: Network) => Promise<string[]>;
 
 /** A client that a drill should move, and a name to ask for. */
@@ -24,24 +26,30 @@ export interface DrillCase {
   regionsByValue: Map<string, string[]>;
 }
 
-/** One network for each client group that is met, with the networks of rules first. */
+function drawNetwork(random: () => number, ipv6: boolean): Network {
+  const address = Uint8Array.from({ length: ipv6 ? 16 : 4 }, () => random() * 256);
+  if (ipv6) {
+    const block = IPV6_BLOCKS[address[0]! % IPV6_BLOCKS.length]!;
+    address.set([block >> 8, address[1]! & 0x0f]);
+  }
+  const prefixLength = ipv6 ? 48 : 24;
+  return { address: maskAddress(address, prefixLength), prefixLength };
+}
+
+/** An IPv4 and an IPv6 network for each client group that is met, with the networks of rules first. */
 function sampleClients(
   { compiled }: Setup,
   routing: Routing,
   index: number,
-): [ClientGroup, Network][] {
+): [ClientGroup, Network[]][] {
   const random = seededRandom(index);
   const ruled = routing.rules.flatMap(({ match }) =>
     match.kind === 'network' ? [match.network] : [],
   );
-  const drawn = Array.from({ length: NETWORKS_TRIED }, () => ({
-    address: maskAddress(
-      Uint8Array.from({ length: 4 }, () => random() * 256),
-      24,
-    ),
-    prefixLength: 24,
-  }));
-  const clients = new Map<ClientGroup, Network>();
+  const drawn = Array.from({ length: NETWORKS_TRIED }, (_, draw) =>
+    drawNetwork(random, draw % 2 === 1),
+  );
+  const clients = new Map<ClientGroup, Network[]>();
   for (const network of [...ruled, ...drawn]) {
     const found = findGroup(
       compiled.map,
@@ -51,7 +59,11 @@ function sampleClients(
       network.address.length as 4 | 16,
     );
     const group = found < 0 ? undefined : compiled.groups[index]?.[found >> 8];
-    if (group && !clients.has(group)) clients.set(group, network);
+    if (!group) continue;
+    const met = clients.get(group) ?? [];
+    if (met.every(({ address }) => address.length !== network.address.length)) {
+      clients.set(group, [...met, network]);
+    }
   }
   return [...clients];
 }
@@ -62,9 +74,10 @@ export function chooseCases(setup: Setup, drilled: string[]): DrillCase[] {
   const affected = config.names.filter(({ records }) =>
     records.some(({ region }) => isDrilled(region)),
   );
-  const stride = Math.ceil(affected.length / MAX_CASES);
+  // Each name has room for a client of either family.
+  const stride = Math.ceil(affected.length / (MAX_CASES / 2));
   const names = affected.filter((_, position) => position % stride === 0);
-  const clientsByRouting = new Map<number, [ClientGroup, Network][]>();
+  const clientsByRouting = new Map<number, [ClientGroup, Network[]][]>();
 
   return names.flatMap(({ name, type, routing, records }) => {
     const clients =
@@ -84,8 +97,9 @@ export function chooseCases(setup: Setup, drilled: string[]): DrillCase[] {
     const nearest = Math.min(...exposed.map(([group]) => firstDrilled(group)));
     return exposed
       .filter(([group]) => firstDrilled(group) === nearest)
+      .flatMap(([, networks]) => networks)
       .slice(0, Math.min(CASES_PER_NAME, Math.floor(MAX_CASES / names.length)))
-      .map(([, client]) => ({ name, type, client, regionsByValue }));
+      .map((client) => ({ name, type, client, regionsByValue }));
   });
 }
 

@@ -4,7 +4,7 @@ import { formatDuration } from '../model/time.ts';
 
 const MAX_SAMPLES = 120;
 const MIN_SAMPLE_GAP_MS = 500;
-const MAX_TIMELINE = 100;
+const MAX_EVENTS = 100;
 const LOAD_LEFT_WHEN_MOVED = 0.1;
 
 export function emptyReport({ predicted, regions }: Drill): DrillReport {
@@ -25,10 +25,13 @@ export function emptyReport({ predicted, regions }: Drill): DrillReport {
   };
 }
 
-export function addToTimeline(report: DrillReport, elapsedMs: number, message: string): void {
-  if (report.timeline.length < MAX_TIMELINE) {
-    report.timeline.push({ elapsed_ms: Math.round(elapsedMs), message });
-  }
+function addToTimeline(report: DrillReport, elapsedMs: number, message: string): void {
+  report.timeline.push({ elapsed_ms: Math.round(elapsedMs), message });
+}
+
+/** Events stop at a limit, which leaves room for the drill's own milestones. */
+export function noteEvent(report: DrillReport, elapsedMs: number, message: string): void {
+  if (report.timeline.length < MAX_EVENTS) addToTimeline(report, elapsedMs, message);
 }
 
 /** `sinceMs` is when the drill began here: only later reports say anything about it. */
@@ -80,7 +83,7 @@ export function noteAnswers(
   }
 }
 
-/** `watched` is false where this node saw only part of the drill, as after a restart. */
+/** `watched` is false where this node saw only part of the drill, as after a restart or without Redis. */
 export function concludeReport(
   report: DrillReport,
   drill: Required<Pick<Drill, 'ended'>> & Drill,

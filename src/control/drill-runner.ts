@@ -3,17 +3,12 @@ import type { Drill, DrillEnding, DrillReport } from '../model/drill.ts';
 import type { Intent, Store } from '../model/store.ts';
 import type { Clock } from '../model/time.ts';
 import type { Controller } from './controller.ts';
+import { findDanger } from './drill-danger.ts';
 import { chooseCases, runCases, type Ask, type DrillCase } from './drill-queries.ts';
-import {
-  addToTimeline,
-  concludeReport,
-  emptyReport,
-  noteAnswers,
-  noteLoads,
-} from './drill-report.ts';
+import { concludeReport, emptyReport, noteAnswers, noteEvent, noteLoads } from './drill-report.ts';
 import type { Events } from './events.ts';
 import { DRILL_REPORTS, DRILLS, elapsedMs, isRunning } from './intents.ts';
-import { failedRegions, type Situation } from './situation.ts';
+import type { Situation } from './situation.ts';
 
 const RETRY_QUERIES_MS = 100;
 const REPEAT_QUERIES_MS = 5000;
@@ -30,11 +25,15 @@ interface Watch {
   queries?: { config: Situation['config']; cases: DrillCase[] };
   nextQueriesMs: number;
   nextWriteMs: number;
+  /** When Redis was last out of reach, so that the drill may have ended unheard. */
+  apartMs: number;
+  /** Kept until it is stored: a danger shows for one turn only. */
+  ending?: DrillEnding;
 }
 
 export interface DrillRunner {
   /** Ends a drill for the whole fleet, and stores its report. */
-  finish(id: string, ending: Omit<DrillEnding, 'at'>, by?: string): Promise<void>;
+  finish(id: string, ending: DrillEnding, by?: string): Promise<void>;
   /** The stored report, or what there is so far. */
   report(id: string): DrillReport | undefined;
 }
@@ -49,42 +48,6 @@ export interface DrillRunnerParts {
   nodeId: string;
 }
 
-function failures({ config, facts }: Situation): Map<string, string> {
-  const entries = config.names.flatMap((name) =>
-    failedRegions(name, facts.down).map((index): [string, string] => {
-      const region = config.regions[index]!.name;
-      return [`${region} failed for ${name.name} ${name.type} during the drill.`, region];
-    }),
-  );
-  return new Map(entries);
-}
-
-function findDanger(
-  drill: Drill,
-  sinceMs: number,
-  now: Situation,
-  before: Situation,
-): string | undefined {
-  for (const { name, breaker } of now.plan.regions) {
-    if (drill.regions.includes(name)) continue;
-    const load = now.facts.loads.get(name);
-    if (load && load.arrivedMs > sinceMs && load.ratio > drill.loadLimit) {
-      return `${name} reached a load of ${load.ratio.toFixed(2)}, above the limit of ${drill.loadLimit}.`;
-    }
-    if (
-      breaker === 'open' &&
-      before.plan.regions.find((old) => old.name === name)?.breaker === 'closed'
-    ) {
-      return `${name} was ejected for its errors during the drill.`;
-    }
-  }
-  if (now.facts.down === before.facts.down) return undefined;
-  const earlier = failures(before);
-  return [...failures(now)].find(
-    ([text, region]) => !earlier.has(text) && !drill.regions.includes(region),
-  )?.[0];
-}
-
 export function createDrillRunner({
   store,
   controller,
@@ -96,16 +59,22 @@ export function createDrillRunner({
 }: DrillRunnerParts): DrillRunner {
   const watches = new Map<string, Watch>();
   const elapsedIn = (watch: Watch): number => watch.missedMs + clock.monotonicMs() - watch.sinceMs;
+  const isApart = (): boolean => !['none', 'connected'].includes(store.status().redis);
 
-  async function finish(id: string, ending: Omit<DrillEnding, 'at'>, by?: string): Promise<void> {
+  function isUnderWay(id: string): boolean {
+    const drill = store.intents(DRILLS).get(id);
+    return drill !== undefined && isRunning(drill, clock) && !watches.get(id)?.ending;
+  }
+
+  async function finish(id: string, ending: DrillEnding, by?: string): Promise<void> {
     const drill = store.intents(DRILLS).get(id)!.value;
     const watch = watches.get(id);
     if (watch) watch.nextWriteMs = Infinity;
-    const ended = { ...drill, ended: drill.ended ?? { ...ending, at: clock.wallMs() } };
+    const ended = { ...drill, ended: drill.ended ?? watch?.ending ?? ending };
     const report = concludeReport(
       watch?.report ?? emptyReport(drill),
       ended,
-      watch?.missedMs === 0,
+      watch?.missedMs === 0 && !isApart(),
     );
     try {
       // The report goes first, so that whoever sees the end also finds the verdict.
@@ -116,13 +85,12 @@ export function createDrillRunner({
     }
     const verb = ended.ended.cause === 'deadline' ? 'Completed' : 'Aborted';
     const message = `${verb} drill ${id} on ${drill.regions.join(' and ')}: ${report.verdict}`;
-    await events.record({
-      type: 'drill',
-      region: drill.regions[0],
-      message,
-      reason: ended.ended.reason,
-      by,
-    });
+    const { reason } = ended.ended;
+    // Several nodes may end a drill at once, and it is still one event.
+    await events.record(
+      { type: 'drill', region: drill.regions[0], message, reason, by },
+      `${id}-end`,
+    );
   }
 
   async function verify(id: string, drill: Drill, watch: Watch, now: Situation): Promise<void> {
@@ -134,16 +102,15 @@ export function createDrillRunner({
     await controller.refresh();
     const answers = await runCases(cases, drill.regions, ask);
     // Replies that straddle the end rightly show the region again.
-    const latest = store.intents(DRILLS).get(id);
-    if (latest && isRunning(latest, clock)) noteAnswers(watch.report, answers, elapsedIn(watch));
+    if (isUnderWay(id)) noteAnswers(watch.report, answers, elapsedIn(watch));
     const settled = answers.every(({ moved }) => moved) || elapsedIn(watch) > REPEAT_QUERIES_MS;
     watch.nextQueriesMs = clock.monotonicMs() + (settled ? REPEAT_QUERIES_MS : RETRY_QUERIES_MS);
   }
 
   /** A node whose wall clock runs ahead must not end the drill for the others. */
-  function isOursToClose(drill: Intent<Drill>): boolean {
-    const heldMs = clock.monotonicMs() - drill.seenMs;
-    return drill.value.node === nodeId || heldMs > drill.value.durationMs + TAKE_OVER_MS;
+  function isOursToClose({ value, seenMs }: Intent<Drill>, { apartMs }: Watch): boolean {
+    const dueMs = Math.max(seenMs + value.durationMs, apartMs) + TAKE_OVER_MS;
+    return value.node === nodeId || clock.monotonicMs() > dueMs;
   }
 
   function follow(
@@ -152,27 +119,30 @@ export function createDrillRunner({
     now: Situation,
     before: Situation | undefined,
   ): void {
-    const watch = watches.get(id) ?? {
+    const watch: Watch = watches.get(id) ?? {
       report: emptyReport(drill.value),
       sinceMs: now.nowMs,
       missedMs: before ? 0 : elapsedMs(drill, clock),
       nextQueriesMs: 0,
       nextWriteMs: 0,
+      apartMs: -Infinity,
     };
     watches.set(id, watch);
-    let ending: Omit<DrillEnding, 'at'> | undefined;
-    if (isRunning(drill, clock)) {
+    if (isApart()) watch.apartMs = now.nowMs;
+    if (isUnderWay(id)) {
       noteLoads(watch.report, drill.value, now.facts.loads, watch.sinceMs, elapsedIn(watch));
       if (before && now.nowMs >= watch.nextQueriesMs) void verify(id, drill.value, watch, now);
-      const danger = before && findDanger(drill.value, watch.sinceMs, now, before);
-      if (danger) ending = { cause: 'danger', reason: danger };
-    } else if (isOursToClose(drill)) {
-      ending = { cause: 'deadline', reason: 'It ran its full time.' };
+      const danger = findDanger(drill.value, watch.sinceMs, now, before);
+      if (danger) watch.ending = { cause: 'danger', reason: danger, at: clock.wallMs() };
+    } else if (isOursToClose(drill, watch)) {
+      const at = drill.value.startedAt + drill.value.durationMs;
+      watch.ending ??= { cause: 'deadline', reason: 'It ran its full time.', at };
     }
-    if (ending && now.nowMs >= watch.nextWriteMs) {
-      finish(id, ending).catch((error: unknown) =>
-        log.error({ err: error, id }, 'Could not end a drill'),
-      );
+    if (watch.ending && now.nowMs >= watch.nextWriteMs) {
+      finish(id, watch.ending).catch((error: unknown) => {
+        controller.abandonDrill(id);
+        log.error({ err: error, id }, 'Could not store the end of a drill; it has stopped here');
+      });
     }
   }
 
@@ -184,7 +154,9 @@ export function createDrillRunner({
 
   events.subscribe(({ type, message }) => {
     if (type === 'drill') return;
-    for (const watch of watches.values()) addToTimeline(watch.report, elapsedIn(watch), message);
+    for (const [id, watch] of watches) {
+      if (isUnderWay(id)) noteEvent(watch.report, elapsedIn(watch), message);
+    }
   });
 
   return {

@@ -11,8 +11,8 @@ const MAX_KEPT = 1000;
 export interface Events {
   /** Tells of something that this node saw. */
   emit(happening: Happening): void;
-  /** Tells the whole fleet of an operator's action, and keeps it across restarts. */
-  record(happening: Happening): Promise<void>;
+  /** Tells the whole fleet of an operator's action, and keeps it across restarts. An id is told once. */
+  record(happening: Happening, id?: string): Promise<void>;
   /** What came after an event; all that is kept if this node does not know the id. */
   since(id: string | undefined): Event[];
   /** `local` is false for an action that another node took. Returns a function that unsubscribes. */
@@ -35,9 +35,9 @@ export function createEvents(parts: {
   let knownActions = new Set<string>();
   let position = 0;
 
-  function stamp(happening: Happening): Event {
+  function stamp(happening: Happening, id: string = randomUUID()): Event {
     const time = new Date(clock.wallMs()).toISOString();
-    return { id: randomUUID(), time, node: nodeId, ...happening };
+    return { id, time, node: nodeId, ...happening };
   }
 
   function keep(list: keyof typeof kept, event: Event): void {
@@ -70,8 +70,9 @@ export function createEvents(parts: {
 
   return {
     emit: (happening) => announce('others', stamp(happening), true),
-    async record(happening) {
-      const event = stamp(happening);
+    async record(happening, id) {
+      const event = stamp(happening, id);
+      if (knownActions.has(event.id) || ownActions.has(event.id)) return;
       ownActions.add(event.id);
       announce('actions', event, true);
       // The action itself has taken effect, so its caller must not hear that it failed.

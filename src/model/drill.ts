@@ -11,6 +11,8 @@ export const drillSchema = z.object({
   by: z.string(),
   /** The node that took the request, and that writes the report if it can. */
   node: z.string(),
+  /** Regions that were already failing at the start, and so are no cause to abort. */
+  failing: z.array(z.string()).optional(),
   predicted: z.array(
     z.object({
       name: z.string(),

@@ -1,6 +1,8 @@
+import { renameSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { ADDRESS, answerFor, FRANKFURT, OREGON, threeRegions, TOKYO } from '../support/example.ts';
 import { CLIENT, startNode, writeConfig, type TestNode } from '../support/node.ts';
+import { startRedis } from '../support/redis.ts';
 import { startStandIn } from '../support/stand-in.ts';
 import { eventually } from '../support/wait.ts';
 
@@ -27,9 +29,15 @@ test('a drill moves answers, ends by itself and leaves a report that outlives th
   await report(node, OREGON, 0.5);
   const ended = await drill.ended();
   expect(ended).toMatchObject({ status: 'completed', verdict: 'pass' });
-  expect(ended.report.answers).toEqual([
-    expect.objectContaining({ name: 'www.example.com', regions: [OREGON], moved: true }),
-  ]);
+  const moved = { name: 'www.example.com', type: 'A', regions: [OREGON], moved: true };
+  expect(ended.report.answers).toHaveLength(2);
+  for (const family of [/\/24$/, /\/48$/]) {
+    expect(ended.report.answers).toContainEqual({
+      ...moved,
+      client: expect.stringMatching(family),
+    });
+  }
+  expect(ended.report.timeline.map(({ message }: any) => message).join()).not.toMatch(/is active/);
   expect(ended.report.answers_moved_ms).toBeGreaterThan(0);
   expect(ended.report.load_moved_ms).toBeGreaterThan(0);
   expect(ended.report.peaks).toContainEqual({
@@ -82,6 +90,87 @@ test('a drill aborts itself when another region fails or passes the load limit',
     end_reason: expect.stringContaining(`${FRANKFURT} failed`),
   });
   await eventually(async () => (await answerFor(node, CLIENT.tokyo)) === ADDRESS.tokyo);
+});
+
+test('a drill aborts after a restart if another region failed meanwhile, and only then', async () => {
+  const standIns = await Promise.all([startStandIn(), startStandIn(), startStandIn()]);
+  standIns[1].fail();
+  let node = await startNode(writeConfig(threeRegions(standIns.map(({ url }) => url))));
+  const drill = await start(node, { region: TOKYO, duration: '10m' });
+  await node.stop('SIGKILL');
+  node = await node.restart();
+  expect(await answerFor(node, CLIENT.tokyo)).toBe(ADDRESS.oregon);
+  await node.stop('SIGKILL');
+  standIns[2].fail();
+  await node.restart();
+  expect(await drill.ended()).toMatchObject({
+    verdict: 'fail',
+    end_reason: expect.stringContaining(`${OREGON} failed`),
+  });
+});
+
+test('a failed disk refuses changes, but cannot keep a dangerous drill going', async () => {
+  const node = await startNode(writeConfig(threeRegions()));
+  const drill = await start(node, { region: TOKYO, duration: '10m' });
+  const away = `${node.stateDirectory}-away`;
+  renameSync(node.stateDirectory, away);
+  expect(await node.api('POST', `/v1/regions/${FRANKFURT}/drain`)).toMatchObject({
+    status: 507,
+    body: { detail: expect.stringContaining('nothing was changed') },
+  });
+  expect(await answerFor(node, CLIENT.frankfurt)).toBe(ADDRESS.frankfurt);
+
+  await report(node, OREGON, 0.95);
+  await report(node, OREGON, 0.1);
+  await eventually(async () => (await answerFor(node, CLIENT.tokyo)) === ADDRESS.tokyo);
+  renameSync(away, node.stateDirectory);
+  expect(await drill.ended()).toMatchObject({ status: 'aborted', verdict: 'fail' });
+});
+
+test('a fleet ends a drill once, and concludes it when the node that started it has died', async () => {
+  const redis = await startRedis();
+  const config = writeConfig(threeRegions());
+  const join = (id: string) =>
+    startNode(config, { flags: ['--redis', redis.url, '--node-id', id] });
+  const [first, ...others] = await Promise.all([join('ns1'), join('ns2'), join('ns3')]);
+
+  const aborted = await start(first, { region: TOKYO, duration: '10m' });
+  for (const node of others) {
+    await eventually(async () => (await answerFor(node, CLIENT.tokyo)) === ADDRESS.oregon);
+  }
+  await report(others[0], OREGON, 0.95);
+  expect(await aborted.ended()).toMatchObject({ status: 'aborted', verdict: 'fail' });
+  await report(first, OREGON, 0.1);
+
+  const orphan = await start(first, { region: TOKYO, duration: '3s', force: true });
+  await eventually(async () => (await orphan.read()).shared === true);
+  await first.stop('SIGKILL');
+  for (const node of others) {
+    const read = async () => (await node.api('GET', `/v1/drills/${orphan.id}`)).body;
+    await eventually(async () => (await read()).status === 'completed');
+    const { verdict, started_at, ended_at } = await read();
+    expect(verdict).toBe('pass');
+    expect(Date.parse(ended_at) - Date.parse(started_at)).toBe(3000);
+    expect(await answerFor(node, CLIENT.tokyo)).toBe(ADDRESS.tokyo);
+  }
+  for (const { output } of others) {
+    await eventually(() => output().includes('Completed drill'));
+    expect(output().match(/(Aborted|Completed) drill/g)).toEqual([
+      'Aborted drill',
+      'Completed drill',
+    ]);
+  }
+});
+
+test('a node that has lost Redis cannot pass a drill', async () => {
+  const redis = await startRedis();
+  const node = await startNode(writeConfig(threeRegions()), { flags: ['--redis', redis.url] });
+  await redis.stop();
+  await eventually(async () => (await node.api('GET', '/v1/nodes')).body.redis === 'unreachable');
+  const drill = await start(node, { region: TOKYO, duration: '2s' });
+  expect((await drill.ended()).report.findings).toContainEqual(
+    expect.stringContaining('only part'),
+  );
 });
 
 test('bad drills are refused', async () => {
