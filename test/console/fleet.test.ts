@@ -1,0 +1,27 @@
+import { expect, test } from 'vitest';
+import { threeRegions } from '../support/example.ts';
+import { startNode, TOKEN, writeConfig } from '../support/node.ts';
+import { startRedis } from '../support/redis.ts';
+import { openPage, shows } from './browser.ts';
+
+test('the nodes view tells of a node that differs, one that falls silent and a lost Redis', async () => {
+  const redis = await startRedis();
+  const join = (id: string, yaml: string) =>
+    startNode(writeConfig(yaml), { flags: ['--redis', redis.url, '--node-id', id] });
+  const [first, , doomed] = await Promise.all([
+    join('ns1', threeRegions()),
+    join('ns2', `${threeRegions()}    ttl: 5\n`),
+    join('ns3', threeRegions()),
+  ]);
+  const { page, link, main } = await openPage(`${first.url}/#token=${TOKEN}`);
+  await link('Nodes').click();
+  const row = (id: string) => page.getByRole('row').filter({ hasText: id });
+  await shows(row('ns2'), /Live.*differs/s);
+  await shows(row('ns3'), 'Live');
+  expect(await row('ns3').innerText()).not.toContain('differs');
+  await doomed.stop('SIGKILL');
+  await shows(row('ns3'), 'Silent for');
+  await shows(main, '2 of 3');
+  await redis.stop();
+  await shows(main, 'Unreachable');
+});
