@@ -2,8 +2,13 @@ import { destination, pino, stdTimeFunctions, type Logger } from 'pino';
 
 const MAX_BUFFERED_BYTES = 16 * 2 ** 20;
 
-/** JSON lines on standard output. A reader that stalls loses lines: it must not stall failover. */
+/** JSON lines on standard output. A stalled reader or a full disk loses lines, and stops nothing else. */
 export function createLog(level: string): Logger {
+  const output = destination({ sync: false, maxLength: MAX_BUFFERED_BYTES });
+  let failing = false;
+  output.on('error', () => (failing = true)).on('write', () => (failing = false));
+  // At exit, pino would retry a failing write for ever.
+  process.prependListener('exit', () => failing && output.destroy());
   return pino(
     {
       level,
@@ -11,6 +16,6 @@ export function createLog(level: string): Logger {
       timestamp: stdTimeFunctions.isoTime,
       formatters: { level: (label) => ({ level: label }) },
     },
-    destination({ sync: false, maxLength: MAX_BUFFERED_BYTES }),
+    output,
   );
 }

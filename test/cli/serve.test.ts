@@ -1,11 +1,11 @@
-import { appendFileSync, readFileSync, writeFileSync } from 'node:fs';
+import { appendFileSync, openSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { makeCertificates } from '../support/certificates.ts';
 import { dig } from '../support/dig.ts';
 import { ADDRESS, answerFor, threeRegions, TOKYO } from '../support/example.ts';
 import { makeFolder } from '../support/folder.ts';
-import { CACHE, CLIENT, startNode, writeConfig } from '../support/node.ts';
+import { apiClient, CACHE, CLIENT, startNode, TOKEN, writeConfig } from '../support/node.ts';
 import { freePort } from '../support/ports.ts';
 import { ROOT, runProgram, SPILLWAY, spillway, startProgram } from '../support/program.ts';
 import { startStandIn } from '../support/stand-in.ts';
@@ -119,4 +119,17 @@ test('check passes the shipped example, and names file and line of an error', as
     code: 1,
     stderr: expect.stringMatching(/spillway\.yaml:3:1: .*slow_start/),
   });
+});
+
+test('a log on a full disk stops neither answers, drains nor a clean stop', async () => {
+  const { words, dnsPort, apiPort } = await serveWords(writeConfig(threeRegions()));
+  const node = startProgram(process.execPath, [SPILLWAY, ...words, '--workers', '1'], {
+    stdio: ['ignore', openSync('/dev/full', 'w'), 'pipe'],
+    env: { SPILLWAY_API_TOKEN: TOKEN },
+  });
+  const { api } = apiClient(`http://127.0.0.1:${apiPort}`);
+  await eventually(async () => (await api('GET', '/readyz')).status === 200);
+  expect((await api('POST', `/v1/regions/${TOKYO}/drain`)).status).toBe(200);
+  expect(await answerFor({ dnsPort }, CLIENT.tokyo)).toBe(ADDRESS.oregon);
+  expect(await node.stop()).toMatchObject({ code: 0, stderr: '' });
 });
