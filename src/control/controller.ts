@@ -1,4 +1,4 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as pause } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import type { Facts } from '../model/facts.ts';
 import type { Store } from '../model/store.ts';
@@ -16,6 +16,8 @@ import { createTableBuilder } from './tables.ts';
 
 /** Ramps, deadlines and stale votes need no message to take effect. */
 const TICK_MS = 250;
+/** A turn is followed by a rest this many times as long, or a flood of reports would stall probes. */
+const REST_PER_WORK = 3;
 const SHARE_CAPACITY_MS = 1000;
 
 export interface ControllerParts {
@@ -54,6 +56,7 @@ export function createController(parts: ControllerParts): Controller {
   let installed = Promise.resolve();
   let pending: Promise<void> | undefined;
   let stopped = false;
+  let restedMs = -Infinity;
   let capacitySharedMs = -Infinity;
 
   function gatherFacts(down: Facts['down']): Facts {
@@ -96,11 +99,14 @@ export function createController(parts: ControllerParts): Controller {
       fleet.shareCapacity(saveMemory(now.memory, nowMs));
     }
     for (const listener of listeners) listener(now, before);
+    const endMs = clock.monotonicMs();
+    restedMs = endMs + Math.min(TICK_MS, REST_PER_WORK * (endMs - nowMs));
   }
 
   function refresh(): Promise<void> {
-    // Everything that arrives in one turn of the event loop shares one plan.
-    return (pending ??= nextTurn()
+    const restMs = restedMs - clock.monotonicMs();
+    // Everything that arrives in one rest, or one turn of the event loop, shares one plan.
+    return (pending ??= (restMs >= 1 ? pause(restMs) : nextTurn())
       .then(() => {
         pending = undefined;
         if (current && !stopped) turn(current);
