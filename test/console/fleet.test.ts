@@ -23,5 +23,5 @@ test('the nodes view tells of a node that differs, one that falls silent and a l
   await shows(row('ns3'), 'Silent for');
   await shows(main, '2 of 3');
   await redis.stop();
-  await shows(main, 'Unreachable');
+  await shows(main, /Not known.*Unreachable/s);
 });

@@ -40,7 +40,7 @@ export function Nodes(): VNode {
         <Facts
           facts={{
             Live: `${nodes.filter(({ live }) => live).length} of ${nodes.length}`,
-            Agreement: fleet.agree ? 'All agree' : 'Some differ',
+            Agreement: fleet.cut_off ? 'Not known' : fleet.agree ? 'All agree' : 'Some differ',
             Redis: REDIS[fleet.redis],
             'Decisions local so far': String(fleet.unshared),
           }}
