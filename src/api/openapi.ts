@@ -28,7 +28,7 @@ const describeRoute: typeof jsonSchemaTransform = (input) => {
     schema: {
       ...schema,
       description: input.schema?.security ? 'Needs no token.' : `Roles: ${roles.join(', ')}.`,
-      response: { ...((schema?.response) ?? response), default: PROBLEM },
+      response: { ...(schema?.response ?? response), default: PROBLEM },
     },
   };
 };
