@@ -1,10 +1,11 @@
-import { demandOf, loadUnder } from './demand.ts';
+import { demandOf, guestLoad, loadUnder } from './demand.ts';
 import { fill, FULL, type Basin, type Traffic } from './fill.ts';
 import { floorOf } from './halve.ts';
 import type { Layout } from './layout.ts';
 import { findFlows, type Current } from './model.ts';
 import type { Region } from './region.ts';
 import { openGates, type Gates } from './route.ts';
+import { aimFor } from './stalls.ts';
 import type { Flows } from './trail.ts';
 
 /** Less than this part of a region's capacity is no load to speak of. */
@@ -28,7 +29,7 @@ export function balance(
   const { highWatermark, lowWatermark, minWeight } = layout.config.capacity;
   const demand = demandOf(layout, regions);
   const headed = regions.map((region) => loadUnder(flows, demand, region));
-  const hosted = regions.map((region) => loadUnder(flows, demand.with(region.index, 0), region));
+  const hosted = regions.map((region) => guestLoad(flows, demand, region));
 
   // Both the report and the forecast must agree, or a move still under way would be made twice.
   const hot = regions.filter(
@@ -55,17 +56,18 @@ export function balance(
   const reporters = regions.filter(({ trusted }) => trusted).length;
   const basins = regions.map((region): Basin => {
     const { index, capacity, trusted, memory } = region;
-    const staying = (fixed[index]! + movable[index]! * memory.keep) / capacity;
+    const pinned = fixed[index]! + (memory.unmoved ?? 0) * capacity;
+    const staying = (pinned + movable[index]! * memory.keep) / capacity;
     const resized = cool.includes(region) || (hot.includes(region) && staying > highWatermark);
     const held = memory.keep < 1 ? staying : Math.max(staying, highWatermark);
     const inBand = headed[index]! <= highWatermark;
     const guestLevel = inBand ? Math.max(target, headed[index]!) : target;
     return {
       capacity,
-      fixed: fixed[index]!,
+      fixed: pinned,
       yielded: 0,
       // A spill that may land in one lump is kept to what the sender cannot carry.
-      ownLevel: memory.shaken ? FULL : resized ? target : held,
+      ownLevel: memory.shaken ? FULL : resized ? aimFor(target, region) : held,
       // One region's reports say nothing of the room elsewhere, so its spill follows the order.
       guestLevel: trusted || reporters > 1 ? guestLevel : Infinity,
       leastKeep: trusted ? floorOf(minWeight, layout.weights[index]!) : memory.keep,

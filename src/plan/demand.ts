@@ -2,6 +2,7 @@ import type { Layout } from './layout.ts';
 import { averageIn, markShaken, noteLumps } from './lumps.ts';
 import { clamp, mean, sum } from './numbers.ts';
 import type { Region } from './region.ts';
+import { judgeResponse } from './stalls.ts';
 import { blend, type Bounds, type Flows, type Trail } from './trail.ts';
 
 /** Below this part of its own clients, a region's load says too little about the rest of them. */
@@ -10,11 +11,6 @@ const MAX_DEMAND = 100;
 const RETURNED = 0.5;
 /** In the slowest population allowed for, this part of the traffic is in the long tail. */
 const TAIL = 0.55;
-/** A move is given this many lags to close this part of the gap. */
-const PATIENCE_LAGS = 2;
-const MIN_PROGRESS = 0.15;
-/** This close to the high watermark, noise in reports would hide the progress. */
-const NOISE = 0.03;
 
 /** Time constants for caches that obey the TTL, that overstay it, and that all but ignore it. */
 export function cacheDelaysMs({ shortestTtlMs }: Layout, lagMs: number): number[] {
@@ -35,8 +31,17 @@ export function demandOf({ config }: Layout, regions: Region[]): number[] {
   );
 }
 
-/** The load ratio that some flows put on one region. */
-export function loadUnder(flows: Flows, amounts: number[], { index, capacity }: Region): number {
+/** The load ratio that one region would have under some flows. */
+export function loadUnder(flows: Flows, demand: number[], region: Region): number {
+  return sentTo(flows, demand, region) + (region.memory.unmoved ?? 0);
+}
+
+/** The part of that load which comes from other regions. */
+export function guestLoad(flows: Flows, amounts: number[], region: Region): number {
+  return sentTo(flows, amounts.with(region.index, 0), region);
+}
+
+function sentTo(flows: Flows, amounts: number[], { index, capacity }: Region): number {
   let load = Math.min(0, amounts[index]!);
   for (let from = 0; from < amounts.length; from++) {
     load += Math.max(0, amounts[from]!) * flows[from * amounts.length + index]!;
@@ -46,7 +51,7 @@ export function loadUnder(flows: Flows, amounts: number[], { index, capacity }: 
 
 /** The ratio of its own that would explain a region's load, given what the others send it. */
 function explain(load: number, flows: Flows, amounts: number[], region: Region): number {
-  const own = load - loadUnder(flows, amounts.with(region.index, 0), region);
+  const own = load - guestLoad(flows, amounts, region);
   const visible = Math.max(MIN_VISIBLE, flows[region.index * (amounts.length + 1)]!);
   return clamp(own < 0 ? own : own / visible, -MAX_DEMAND, MAX_DEMAND);
 }
@@ -94,7 +99,7 @@ export function inferDemand(
     const { memory } = region;
     const arrivals = arrivalsOf(layout, regions, caches);
     memory.arrivals = Math.max(0, revise(memory.arrivals, memory.load!, proxies, arrivals, region));
-    if (isReturning(layout, region, caches)) continue;
+    if (isReturning(layout, region, demandOf(layout, regions), caches)) continue;
     memory.part = undefined;
     learnDemand(layout, region, demandOf(layout, regions), trail, caches, lagMs);
     notePeak(region, trail.atMs, layout.detectionMs + 2 * (memory.intervalMs ?? 0));
@@ -114,55 +119,35 @@ function learnDemand(
 ): void {
   const { memory } = region;
   const load = memory.arrivals!;
-  const stuck = isStuck(
-    layout,
-    region,
-    loadUnder(trail.current, demand, region),
-    trail.atMs,
-    lagMs,
-  );
-  memory.surprise = clamp(load - loadUnder(caches.quick, demand, region), -MAX_DEMAND, MAX_DEMAND);
+  const unexplained = (flows: Flows): number => load - loadUnder(flows, demand, region);
+  const planned = loadUnder(trail.current, demand, region);
+  const response = judgeResponse(layout, region, planned, trail.atMs, lagMs);
+  memory.surprise = clamp(unexplained(caches.quick), -MAX_DEMAND, MAX_DEMAND);
+
+  // Load that ignored a move is set apart, and is the first to be written off when load falls.
+  const fall = Math.min(0, Math.max(memory.surprise, unexplained(caches.slow)));
+  const unmoved = (memory.unmoved ?? 0) + (response === 'flat' ? memory.surprise : fall);
+  memory.unmoved = memory.keep < 1 && !memory.shaken ? clamp(unmoved, 0, load) : 0;
+
+  const steered = load - memory.unmoved;
   if (memory.shaken) memory.demand = averageIn(region, lagMs);
-  else if (stuck) memory.demand = explain(load, caches.quick, demand, region);
-  else memory.demand = revise(memory.demand, load, caches, demand, region);
+  else if (response === 'following') memory.demand = revise(memory.demand, steered, caches, demand, region);
+  else memory.demand = explain(steered, caches.quick, demand, region);
 }
 
-/** Just back in service, a region's low load says only that its clients have yet to return. */
+/** Just back in service, a load below its known demand says only that clients have yet to return. */
 function isReturning(
   { config, weights }: Layout,
-  { index, memory }: Region,
+  { index, memory, capacity }: Region,
+  demand: number[],
   caches: Bounds,
 ): boolean {
   return (
     memory.part !== undefined &&
+    memory.arrivals! * capacity <= demand[index]! &&
     memory.arrivals! < config.capacity.lowWatermark &&
     caches.slow[index * (weights.length + 1)]! < RETURNED * memory.keep
   );
-}
-
-/** Load that stays outside the band is not waiting on caches: it has grown, or DNS cannot move it. */
-function isStuck(
-  { config }: Layout,
-  { memory }: Region,
-  planned: number,
-  nowMs: number,
-  lagMs: number,
-): boolean {
-  const load = memory.arrivals!;
-  const { highWatermark, lowWatermark } = config.capacity;
-  const holdingBack = memory.keep < 1 || memory.admit < 1;
-  const awaiting =
-    (load > highWatermark + NOISE && planned < load) ||
-    (load < lowWatermark && planned > load && holdingBack);
-  const { awaitedLoad = load, awaitedMs = nowMs } = memory;
-  const sameSide = awaitedLoad > highWatermark === load > highWatermark;
-  const due = nowMs - awaitedMs >= PATIENCE_LAGS * lagMs;
-  const restart = due || !sameSide;
-  const worst = load > highWatermark ? Math.max(load, awaitedLoad) : Math.min(load, awaitedLoad);
-  memory.awaitedLoad = awaiting ? (restart ? load : worst) : undefined;
-  memory.awaitedMs = awaiting ? (restart ? nowMs : awaitedMs) : undefined;
-  const progress = (awaitedLoad - load) / (awaitedLoad - planned);
-  return awaiting && due && sameSide && progress < MIN_PROGRESS;
 }
 
 function notePeak({ memory }: Region, nowMs: number, periodMs: number): void {
@@ -181,6 +166,9 @@ export function noteDepartures(layout: Layout, regions: Region[]): void {
   const departed = regions.filter(({ out, memory }) => out && memory.part === undefined);
   if (departed.length === 0) return;
   for (const { memory, down } of departed) {
+    // To be safe, all its load is taken to land elsewhere.
+    if (memory.unmoved) memory.demand = Math.min(MAX_DEMAND, memory.demand! + memory.unmoved);
+    memory.unmoved = memory.stalls = 0;
     // A dying region reports an empty load for a while before its checks fail.
     if (down && memory.peaks) memory.demand = Math.max(...memory.peaks);
   }

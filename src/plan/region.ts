@@ -25,14 +25,18 @@ export const regionMemorySchema = z.object({
   arrivals: ratio.optional(),
   /** The load of the clients whose home it is. Below 0, it corrects for guests that never came. */
   demand: ratio.optional(),
+  /** Load that stayed when its clients were sent away. */
+  unmoved: ratio.optional(),
   /** From when it leaves service until its clients are back: their part of all demand. */
   part: fraction.optional(),
   /** The highest demand since `peakMs`, and in the period before that. */
   peaks: z.tuple([ratio, ratio]).optional(),
   peakMs: time.optional(),
-  /** While the plan should be bringing its load into the band: the worst load, and since when. */
-  awaitedLoad: ratio.optional(),
+  /** While the plan should be bringing its load into the band: its least and most, and since when. */
+  awaitedLoads: z.tuple([ratio, ratio]).optional(),
   awaitedMs: time.optional(),
+  /** Moves in a row that had no effect on its load. */
+  stalls: z.number().int().min(0).max(10).optional(),
   /** How far the last report lay from what was expected. */
   surprise: ratio.optional(),
   /** How often its clients were seen to move in one lump, and when last. */

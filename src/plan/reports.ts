@@ -12,7 +12,7 @@ const EASING_STEPS = 5;
 const MAX_EASING_STEP_MS = 60_000;
 /** A report is believed up to this, or up to twice the one before. */
 const BELIEVABLE_LOAD = 1.5;
-const MAX_LOAD = 10;
+export const MAX_LOAD = 10;
 /** How far a reported capacity per unit of weight may lie from the other regions'. */
 const MAX_CAPACITY_FACTOR = 1000;
 

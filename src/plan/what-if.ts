@@ -3,11 +3,16 @@ import type { Facts } from '../model/facts.ts';
 import type { Groups } from '../model/group.ts';
 import type { Prediction } from '../model/plan.ts';
 import { balance } from './balance.ts';
-import { demandOf, loadUnder } from './demand.ts';
+import { TRICKLE } from './breaker.ts';
+import { cacheBounds, demandOf, loadUnder } from './demand.ts';
 import type { Memory, Round } from './memory.ts';
-import { findCurrents, findFlows } from './model.ts';
+import { findCurrents, findFlows, type Current } from './model.ts';
+import { sum } from './numbers.ts';
 import { plan } from './plan.ts';
+import type { Region } from './region.ts';
+import { MAX_LOAD } from './reports.ts';
 import { Rank, type Situation } from './situation.ts';
+import type { Flows } from './trail.ts';
 
 /** A smaller rise in load is no harm done by the loss. */
 const SLIGHT = 0.005;
@@ -23,30 +28,23 @@ export function whatIf(
 ): Prediction {
   const now = plan(config, groups, facts, memory, nowMs).memory;
   const round = now.round!;
-  const { layout, regions, availability } = round;
-  const lost = regions.map(({ name }) => without.includes(name));
-  const gone = regions.map(({ index, name }) => lost[index]! || facts.drains.has(name));
+  const { layout } = round;
+  const lost = round.regions.map(({ name }) => without.includes(name));
+  const gone = round.regions.map(({ index, name }) => lost[index]! || facts.drains.has(name));
+  const regions = countAllLoad(round, cacheBounds(now.caches!).quick, gone);
+  const currents = currentsWithout(round, gone);
 
-  const presence = regions.map(() => 1);
-  const situations = new Map<number, Situation>();
-  const currents = findCurrents(layout, (family) => {
-    const { split } = availability.families[family]!;
-    if (!situations.has(split)) {
-      const situation = availability.situations[split]!;
-      const ranks = situation.ranks.map((rank, at) =>
-        gone[at] ? Rank.drained + (rank & 1) : rank,
-      );
-      situations.set(split, { ...situation, ranks, presence });
-    }
-    return situations.get(split)!;
-  });
   let flows = findFlows(layout, currents, round.gates);
   if (config.capacity.enabled && config.capacity.strategy === 'balance') {
-    flows = findFlows(
-      layout,
-      currents,
-      balance(layout, regions, currents, round.gates, flows, true),
-    );
+    const gates = balance(layout, regions, currents, round.gates, flows, true);
+    flows = findFlows(layout, currents, gates);
+  }
+  for (const { index } of regions) {
+    if (!gone[index] || currents.some(({ home }) => home === index)) continue;
+    // It is nobody's home, yet its load has to land somewhere: where its proxies would send it.
+    const heir = layout.targets[index]!.find((at) => !gone[at] && !regions[at]!.out) ?? index;
+    flows[index * regions.length + index] = 0;
+    flows[index * regions.length + heir] = 1;
   }
 
   const demand = demandOf(layout, regions);
@@ -62,6 +60,48 @@ export function whatIf(
     return { name, load: region.memory.report!.ratio, predictedLoad: Number(predicted.toFixed(4)) };
   });
   return { regions: loads, overloaded, stranded: findStranded(round, lost, gone) };
+}
+
+/**
+ * Steering gives slow caches the benefit of the doubt, and so may count less demand than was
+ * reported. A safety check must not: the shortfall goes to the regions whose reports show it.
+ */
+function countAllLoad({ layout, regions }: Round, flows: Flows, gone: boolean[]): Region[] {
+  const demand = demandOf(layout, regions);
+  const missed = regions.map((region) => {
+    const { trusted, fresh, out, down, memory, capacity } = region;
+    // The last report of a region that has left service is soon in its hosts' reports too.
+    if (out ? down || !fresh : !trusted) return 0;
+    const doubted = Math.min(memory.report!.ratio, MAX_LOAD) - memory.load!;
+    const arrivals = out ? memory.load! : (memory.arrivals ?? memory.load!);
+    return (arrivals + doubted - loadUnder(flows, demand, region)) * capacity;
+  });
+  const shortfall = Math.max(0, sum(missed));
+  const shown = sum(missed.filter((amount) => amount > 0));
+  return regions.map((region) => {
+    const { index, memory, capacity } = region;
+    const added = missed[index]! > 0 ? (shortfall * missed[index]!) / shown : 0;
+    const unmoved = gone[index] ? 0 : (memory.unmoved ?? 0);
+    const ratio = (demand[index]! + added) / capacity + (memory.unmoved ?? 0) - unmoved;
+    return { ...region, memory: { ...memory, demand: ratio, unmoved } };
+  });
+}
+
+function currentsWithout({ layout, regions, availability }: Round, gone: boolean[]): Current[] {
+  // Ramps end by themselves, but a breaker may never close.
+  const presence = regions.map(({ memory }) => (memory.breaker === 'half-open' ? TRICKLE : 1));
+  const situations = new Map<number, Situation>();
+  return findCurrents(layout, (family) => {
+    const { split } = availability.families[family]!;
+    if (!situations.has(split)) {
+      const situation = availability.situations[split]!;
+      const ranks = situation.ranks.map((rank, at) =>
+        gone[at] ? Rank.drained + (rank & 1) : rank,
+      );
+      situations.set(split, { ...situation, ranks, presence });
+    }
+    return situations.get(split)!;
+  });
 }
 
 function findStranded({ layout, availability }: Round, lost: boolean[], gone: boolean[]): string[] {

@@ -57,6 +57,35 @@ describe('by hand', () => {
     },
   );
 
+  test.each([
+    { ttl: 10, others: {} },
+    { ttl: 60, others: {} },
+    { ttl: 60, others: { b: 0.3, c: 0.3 } },
+  ])('reports that ignore every move reach either end in three lags: %o', ({ ttl, others }) => {
+    const world = planner(BALANCE, { names: name('www', ABC, `ttl: ${ttl}`) });
+    const weightsUnder = (a: number, seconds: number) =>
+      Array.from({ length: seconds / 10 }, () => {
+        world.repeat({ ...others, a }, 10);
+        return world.region('a').effectiveWeight;
+      });
+    const threeLags = 3 * (ttl + 10) + 20;
+    const falling = weightsUnder(0.9, 10 * threeLags);
+    expect(falling[threeLags / 10]).toBe(5);
+    expect(falling).toEqual(falling.toSorted((left, right) => right - left));
+    expect(weightsUnder(0.5, threeLags).at(-1)).toBe(40);
+  });
+
+  test('from the floor, a plainly low report brings back more than a marginal one', () => {
+    const [plain, marginal] = [0.2, 0.58].map((a) => {
+      const world = planner(BALANCE);
+      world.repeat({ a: 0.9 }, 600);
+      world.report({ a });
+      return world.region('a').effectiveWeight;
+    });
+    expect(marginal).toBeGreaterThan(5);
+    expect(plain).toBeGreaterThan(2 * marginal);
+  });
+
   test.each([BALANCE, HALVE])(
     'a silent region holds for five minutes, then eases back',
     (block) => {
