@@ -1,7 +1,8 @@
 import { demandOf, guestLoad, loadUnder } from './demand.ts';
-import { fill, FULL, type Basin, type Traffic } from './fill.ts';
+import { fill, type Basin, type Traffic } from './fill.ts';
 import { floorOf } from './halve.ts';
 import type { Layout } from './layout.ts';
+import { lumpyLevel } from './lumps.ts';
 import { findFlows, type Current } from './model.ts';
 import type { Region } from './region.ts';
 import { openGates, type Gates } from './route.ts';
@@ -66,8 +67,7 @@ export function balance(
       capacity,
       fixed: pinned,
       yielded: 0,
-      // A spill that may land in one lump is kept to what the sender cannot carry.
-      ownLevel: memory.shaken ? FULL : resized ? aimFor(target, region) : held,
+      ownLevel: memory.shaken ? lumpyLevel(region) : resized ? aimFor(target, region) : held,
       // One region's reports say nothing of the room elsewhere, so its spill follows the order.
       guestLevel: trusted || reporters > 1 ? guestLevel : Infinity,
       leastKeep: trusted ? floorOf(minWeight, layout.weights[index]!) : memory.keep,

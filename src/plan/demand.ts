@@ -131,7 +131,8 @@ function learnDemand(
 
   const steered = load - memory.unmoved;
   if (memory.shaken) memory.demand = averageIn(region, lagMs);
-  else if (response === 'following') memory.demand = revise(memory.demand, steered, caches, demand, region);
+  else if (response === 'following')
+    memory.demand = revise(memory.demand, steered, caches, demand, region);
   else memory.demand = explain(steered, caches.quick, demand, region);
 }
 

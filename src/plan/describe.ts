@@ -19,7 +19,8 @@ export interface Outcome {
   warming: ReadonlyMap<string, number>;
 }
 
-const percent = (fraction: number): string => `${Number((fraction * 100).toFixed(1))}%`;
+const percent = (fraction: number): string =>
+  fraction > 0 && fraction < 0.001 ? 'under 0.1%' : `${Number((fraction * 100).toFixed(1))}%`;
 const figure = (ratio: number): string => String(Number(ratio.toPrecision(3)));
 const listShares = (shares: RegionPlan['spill']): string =>
   shares.map(({ region, share }) => `${percent(share)} to ${region}`).join(', ');
@@ -52,6 +53,10 @@ export function describeRegion(region: Region, outcome: Outcome): RegionPlan {
       ...loadReasons(region, layout),
       spill.length > 0 && `Of its own clients, DNS sends ${listShares(spill)}.`,
       feed.forward.length > 0 && `Its feed forwards ${listShares(feed.forward)}.`,
+      region.out &&
+        layout.config.regions[index]!.tier !== undefined &&
+        feed.keep === 1 &&
+        'Its feed keeps everything: no region in service has a forward address, all its names and the right to serve all its clients.',
       feed.shed > 0 && `Its feed sheds ${percent(feed.shed)}, for which there is no room anywhere.`,
     ].filter((reason) => reason !== false),
   };

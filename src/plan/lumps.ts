@@ -1,3 +1,4 @@
+import { FULL } from './fill.ts';
 import { clamp } from './numbers.ts';
 import type { Region } from './region.ts';
 import type { Flows } from './trail.ts';
@@ -24,7 +25,7 @@ export function noteLumps(regions: Region[], flows: Flows, nowMs: number, lagMs:
   for (const sender of regions) {
     const { memory, capacity, fresh } = sender;
     const sinceMs = nowMs - (memory.lumpMs ?? -Infinity);
-    if (sinceMs > MEMORY_LAGS * lagMs) memory.lumps = 0;
+    if (sinceMs > MEMORY_LAGS * lagMs) memory.lumps = memory.lumpHarm = 0;
     const missing = -(memory.surprise ?? 0) * capacity;
     if (!fresh || sinceMs < lagMs || missing < MIN_LUMP * capacity) continue;
     const landed = regions.find(
@@ -36,6 +37,12 @@ export function noteLumps(regions: Region[], flows: Flows, nowMs: number, lagMs:
     if (!landed) continue;
     memory.lumps += landed.memory.load! > 1 ? HARMFUL : 1;
     memory.lumpMs = nowMs;
+    const harm = ((landed.memory.load! - 1) * landed.capacity) / capacity;
+    const harmAtHome = Math.max(1, ...(memory.peaks ?? [])) - 1;
+    if (harm > harmAtHome + MIN_LUMP) {
+      memory.lumps = Math.max(memory.lumps, SIGHTINGS);
+      memory.lumpHarm = clamp(harm, memory.lumpHarm ?? 0, MAX_DEMAND);
+    }
   }
 }
 
@@ -55,6 +62,11 @@ export function averageIn({ memory }: Region, lagMs: number): number {
     0,
     MAX_DEMAND,
   );
+}
+
+/** The load up to which a region keeps its clients, where they may leave in one lump. */
+export function lumpyLevel({ memory: { lumpHarm } }: Region): number {
+  return lumpHarm ? 1 + lumpHarm : FULL;
 }
 
 function sendsTo(sender: Region, host: Region, flows: Flows, regions: Region[]): boolean {

@@ -42,6 +42,8 @@ export const regionMemorySchema = z.object({
   /** How often its clients were seen to move in one lump, and when last. */
   lumps: z.number().int().min(0),
   lumpMs: time.optional(),
+  /** How far past capacity such a lump took a host, where that was worse than keeping it. */
+  lumpHarm: ratio.optional(),
   /** Lumps leave it or land on it. */
   shaken: z.boolean().optional(),
   keep: fraction,

@@ -25,15 +25,28 @@ export function forwardingTargets(config: Config, groups: Groups): RegionIndex[]
     }
   });
 
+  const confine = (inside: RegionIndex[]): void => {
+    const outside = [...config.regions.keys()].filter((region) => !inside.includes(region));
+    for (const region of inside) outside.forEach((other) => barred[region]!.add(other));
+  };
   // A proxy cannot tell fenced clients from the others.
-  for (const fence of fences.values()) {
-    const outside = [...config.regions.keys()].filter((region) => !fence.includes(region));
-    for (const region of fence) outside.forEach((other) => barred[region]!.add(other));
-  }
+  fences.forEach(confine);
+  // Nor one name from another. A name that only one region has is taken to be an alias for it.
+  for (const hosts of hostsOfNames(config).filter(({ size }) => size > 1)) confine([...hosts]);
 
   return preference.map((scores, home) =>
     [...scores.keys()]
       .filter((region) => region !== home && scores[region]! > 0 && !barred[home]!.has(region))
       .sort((left, right) => scores[right]! - scores[left]!),
   );
+}
+
+/** For each name, the regions that have a record of any type for it. */
+function hostsOfNames({ names, routings }: Config): Set<RegionIndex>[] {
+  const routingsOf = new Map<string, number[]>();
+  for (const { name, routing } of names) {
+    routingsOf.set(name, [...(routingsOf.get(name) ?? []), routing]);
+  }
+  const distinct = new Map([...routingsOf.values()].map((list) => [list.join(), list]));
+  return [...distinct.values()].map((list) => new Set(list.flatMap((at) => routings[at]!.regions)));
 }

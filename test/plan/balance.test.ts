@@ -184,6 +184,19 @@ describe('room', () => {
   });
 });
 
+test('a tiny share is never described as 0%', () => {
+  const records: [string, number][] = [
+    ['a', 10_000],
+    ['b', 10_000],
+    ['c', 3],
+  ];
+  const world = planner('', { names: name('www', records, 'routing_policy: weighted') });
+  world.fail('a');
+  expect(world.region('a').reasons).toContain(
+    'Of its own clients, DNS sends 100% to b, under 0.1% to c.',
+  );
+});
+
 test('a spike of 1,000 is bounded, and is undone by the next report', () => {
   const world = planner(BALANCE);
   world.repeat({ a: 0.5, b: 0.5, c: 0.5 }, 60);

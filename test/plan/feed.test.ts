@@ -42,6 +42,17 @@ test('a region forwards only where all its fenced clients may go', () => {
   expect(world.region('a').feed).toEqual(KEEP_ALL);
 });
 
+test('a region forwards only where all the names that it shares are served', () => {
+  const [a, b, c] = ABC;
+  const names = name('www', ABC) + name('api', [a, b], '', 2000) + name('a', [a], '', 3000);
+  const world = planner('', { names: names + name('mail', [b, c], '', 4000), tier: TIER });
+  world.fail('a');
+  expect(world.region('a').feed.forward).toEqual([{ region: 'b', share: 1 }]);
+  world.fail('b');
+  expect(world.region('a').feed).toEqual(KEEP_ALL);
+  expect(world.region('a').reasons.at(-1)).toMatch(/^Its feed keeps everything/);
+});
+
 test('a region with a tier forwards only to a forward address', () => {
   const world = planner('', { tier: TIER });
   const regions = world.config.regions.map((each) =>

@@ -109,3 +109,19 @@ dns_records: [{ name: example.com, type: A, routing_policy: failover, records: [
     expect(JSON.stringify(simulate(config, scenario))).not.toContain('null');
   }
 });
+
+test('a resolver too big for every other region is left at home once it has been seen', () => {
+  const records = Array.from({ length: 12 }, (_, at) => ({
+    value: `192.0.2.${at}`,
+    region: `r${at}`,
+  }));
+  const places = records.map(({ region }, at) => `${region}: { latitude: 0, longitude: ${at} }`);
+  const { config } = loadConfiguration(
+    writeConfig(`regions: { ${places.join(', ')} }
+dns_records: [{ name: example.com, type: A, routing_policy: geolocation, records: ${JSON.stringify(records)} }]`),
+  );
+  for (const { samples } of runs(shipped('big-resolver'), 'balance', config)) {
+    const late = samples.filter(({ seconds }) => seconds > 1800);
+    expect(Math.max(...late.flatMap(({ loads }) => loads.slice(1)))).toBeLessThan(0.7);
+  }
+});
