@@ -32,8 +32,8 @@ export function moveBreakers(
   };
   // Errors of an overloaded region call for less load, not for all of it to land on the others.
   const isFailing = (region: Region): boolean => {
-    const { load = 0, shaken, report: { errorRatio = 0 } = {} } = region.memory;
-    const isBursting = (load > highWatermark || shaken) && errorRatio < BURST_ERRORS;
+    const { load = 0, lumpy, report: { errorRatio = 0 } = {} } = region.memory;
+    const isBursting = (load > highWatermark || lumpy) && errorRatio < BURST_ERRORS;
     return load <= 1 && !isBursting && isOutlier(region, errorRatio);
   };
   const move = ({ memory }: Region, state: Region['memory']['breaker']): void => {

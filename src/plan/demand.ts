@@ -1,5 +1,5 @@
 import type { Layout } from './layout.ts';
-import { averageIn, markShaken, noteLumps } from './lumps.ts';
+import { averageIn, markLumpy, noteLumps } from './lumps.ts';
 import { clamp, mean, sum } from './numbers.ts';
 import type { Region } from './region.ts';
 import { judgeResponse } from './stalls.ts';
@@ -91,7 +91,7 @@ export function inferDemand(
   lagMs: number,
 ): void {
   const caches = cacheBounds(trail);
-  markShaken(regions, caches.slow);
+  markLumpy(regions, caches.slow);
   const reporters = regions.filter(({ reported, out }) => reported && !out);
   // Senders first, since what they send is part of the receivers' reports.
   reporters.sort((left, right) => left.memory.keep - right.memory.keep);
@@ -100,7 +100,7 @@ export function inferDemand(
     const arrivals = arrivalsOf(layout, regions, caches);
     memory.arrivals = Math.max(0, revise(memory.arrivals, memory.load!, proxies, arrivals, region));
     if (isReturning(layout, region, demandOf(layout, regions), caches)) continue;
-    memory.part = undefined;
+    memory.absentPart = undefined;
     learnDemand(layout, region, demandOf(layout, regions), trail, caches, lagMs);
     notePeak(region, trail.atMs, layout.detectionMs + 2 * (memory.intervalMs ?? 0));
   }
@@ -127,10 +127,10 @@ function learnDemand(
   // Load that ignored a move is set apart, and is the first to be written off when load falls.
   const fall = Math.min(0, Math.max(memory.surprise, unexplained(caches.slow)));
   const unmoved = (memory.unmoved ?? 0) + (response === 'flat' ? memory.surprise : fall);
-  memory.unmoved = memory.keep < 1 && !memory.shaken ? clamp(unmoved, 0, load) : 0;
+  memory.unmoved = memory.keep < 1 && !memory.lumpy ? clamp(unmoved, 0, load) : 0;
 
   const steered = load - memory.unmoved;
-  if (memory.shaken) memory.demand = averageIn(region, lagMs);
+  if (memory.lumpy) memory.demand = averageIn(region, lagMs);
   else if (response === 'following')
     memory.demand = revise(memory.demand, steered, caches, demand, region);
   else memory.demand = explain(steered, caches.quick, demand, region);
@@ -144,7 +144,7 @@ function isReturning(
   caches: Bounds,
 ): boolean {
   return (
-    memory.part !== undefined &&
+    memory.absentPart !== undefined &&
     memory.arrivals! * capacity <= demand[index]! &&
     memory.arrivals! < config.capacity.lowWatermark &&
     caches.slow[index * (weights.length + 1)]! < RETURNED * memory.keep
@@ -164,7 +164,7 @@ function notePeak({ memory }: Region, nowMs: number, periodMs: number): void {
 
 /** Notes what part of all demand a region had when it went out of service. */
 export function noteDepartures(layout: Layout, regions: Region[]): void {
-  const departed = regions.filter(({ out, memory }) => out && memory.part === undefined);
+  const departed = regions.filter(({ out, memory }) => out && memory.absentPart === undefined);
   if (departed.length === 0) return;
   for (const { memory, down } of departed) {
     // To be safe, all its load is taken to land elsewhere.
@@ -177,26 +177,30 @@ export function noteDepartures(layout: Layout, regions: Region[]): void {
   const allCapacity = sum(regions.map(({ capacity }) => capacity));
   for (const { memory, capacity } of departed) {
     const known = memory.demand !== undefined && total > 0;
-    memory.part = clamp(known ? (memory.demand! * capacity) / total : capacity / allCapacity, 0, 1);
+    memory.absentPart = clamp(
+      known ? (memory.demand! * capacity) / total : capacity / allCapacity,
+      0,
+      1,
+    );
   }
 }
 
 /** The clients of an absent region cannot be told from their hosts' own, so they follow the total. */
 function followTotal(layout: Layout, regions: Region[], caches: Bounds): void {
-  const absent = regions.filter(({ memory }) => memory.part !== undefined);
+  const absent = regions.filter(({ memory }) => memory.absentPart !== undefined);
   if (absent.length === 0) return;
   const total = Math.max(0, sum(demandOf(layout, regions)));
   const likely = blend(caches.quick, caches.slow, 0.5);
   for (const { index, memory, capacity } of absent) {
-    const change = memory.part! * total - (memory.demand ?? 0) * capacity;
+    const change = memory.absentPart! * total - (memory.demand ?? 0) * capacity;
     const hosts = regions.filter(
-      ({ memory }) => memory.part === undefined && memory.demand !== undefined,
+      ({ memory }) => memory.absentPart === undefined && memory.demand !== undefined,
     );
     for (const host of hosts) {
       const moved = change * likely[index * regions.length + host.index]!;
       const demand = host.memory.demand! - moved / host.capacity;
       host.memory.demand = clamp(demand, -MAX_DEMAND, MAX_DEMAND);
     }
-    memory.demand = Math.min(MAX_DEMAND, (memory.part! * total) / capacity);
+    memory.demand = Math.min(MAX_DEMAND, (memory.absentPart! * total) / capacity);
   }
 }

@@ -132,7 +132,7 @@ function loadReasons(region: Region, { config, weights }: Layout): (string | fal
     memory.keep < 1 &&
       `Load holds it to ${percent(memory.keep)} of its weight${atFloor ? `, the minimum of ${minWeight}` : ''}.`,
     strategy === 'balance' &&
-      memory.shaken === true &&
+      memory.lumpy === true &&
       'Clients come and go in lumps, as behind one big resolver, so it spills only what it cannot carry.',
     memory.admit === 0 && "It takes none of other regions' spill.",
     strategy === 'balance' &&

@@ -1,10 +1,10 @@
 import type { RegionIndex } from '../model/config.ts';
-import type { Current } from './model.ts';
+import type { Cohort } from './flows.ts';
 import { clamp, sum } from './numbers.ts';
 import { createRouter, route, type Gates, type Router } from './route.ts';
 
 /** One region as the solver sees it. Levels are load ratios, and the rest is in units of capacity. */
-export interface Basin {
+export interface Room {
   capacity: number;
   /** Load that no gate can move. */
   fixed: number;
@@ -18,7 +18,7 @@ export interface Basin {
 }
 
 export interface Traffic {
-  current: Current;
+  cohort: Cohort;
   amount: number;
 }
 
@@ -35,25 +35,25 @@ const MAX_PASSES = 8;
  * Sets the gates so that regions fill in their clients' order, each up to its level. Where some
  * clients find no room, the level rises evenly over the regions that they may use.
  */
-export function fill(basins: Basin[], traffic: Traffic[], minWeight: number, level: number): Gates {
-  const keep = Float64Array.from(basins, ({ mostKeep }) => mostKeep);
-  const admit = new Float64Array(basins.length).fill(1);
+export function fill(rooms: Room[], traffic: Traffic[], minWeight: number, level: number): Gates {
+  const keep = Float64Array.from(rooms, ({ mostKeep }) => mostKeep);
+  const admit = new Float64Array(rooms.length).fill(1);
   const gates = { keep, rescue: admit, admit };
   const router = createRouter(gates, minWeight);
   for (let rises = 0; rises < MAX_RISES; rises++) {
     let unplaced: Traffic[] = [];
     for (let passes = 0; passes < MAX_PASSES; passes++) {
-      unplaced = pour(router, traffic);
-      if (adjustGates(router, basins) < TOLERANCE) break;
+      unplaced = routeAll(router, traffic);
+      if (adjustGates(router, rooms) < TOLERANCE) break;
     }
-    const stuck = makeWay(router, basins, traffic, unplaced);
-    const rise = raiseLevels(basins, stuck, level);
+    const stuck = makeWay(router, rooms, traffic, unplaced);
+    const rise = raiseLevels(rooms, stuck, level);
     if (rise === 0 && stuck.length === unplaced.length) break;
     level += rise;
   }
   // Whole thousandths, so that rounding noise is never a change of answers.
   for (const gate of [keep, admit]) gate.forEach((part, at) => (gate[at] = round(part)));
-  basins.forEach(({ leastKeep }, at) => (keep[at] = Math.max(keep[at]!, leastKeep)));
+  rooms.forEach(({ leastKeep }, at) => (keep[at] = Math.max(keep[at]!, leastKeep)));
   return gates;
 }
 
@@ -62,30 +62,30 @@ function round(part: number): number {
 }
 
 /** Routes all the traffic, and gives what found no room. */
-function pour(router: Router, traffic: Traffic[]): Traffic[] {
+function routeAll(router: Router, traffic: Traffic[]): Traffic[] {
   const { placed, own, guests, admitted, returned } = router;
   for (const tally of [placed, own, guests, admitted]) tally.fill(0);
   const unplaced: Traffic[] = [];
-  for (const { current, amount } of traffic) {
-    const reach = route(router, current.situation, current.audience, amount, current.home);
+  for (const { cohort, amount } of traffic) {
+    const reach = route(router, cohort.situation, cohort.audience, amount, cohort.home);
     let back = 0;
     for (let at = 0; at < reach; at++) {
-      const region = current.audience.order[at]!;
+      const region = cohort.audience.order[at]!;
       if (returned[region] === 0) continue;
       back += returned[region]!;
       placed[region]! -= returned[region]!;
       returned[region] = 0;
     }
-    if (back > amount * TOLERANCE) unplaced.push({ current, amount: back });
+    if (back > amount * TOLERANCE) unplaced.push({ cohort, amount: back });
   }
   return unplaced;
 }
 
 /** Fits each region's gates to what it was just offered. Returns the largest change of load. */
-function adjustGates({ gates, placed, own, guests, admitted }: Router, basins: Basin[]): number {
+function adjustGates({ gates, placed, own, guests, admitted }: Router, rooms: Room[]): number {
   let largest = 0;
-  basins.forEach((basin, region) => {
-    const { capacity, fixed, ownLevel, guestLevel, leastKeep, mostKeep, yielded } = basin;
+  rooms.forEach((room, region) => {
+    const { capacity, fixed, ownLevel, guestLevel, leastKeep, mostKeep, yielded } = room;
     const kept = placed[region]! - admitted[region]!;
     const ownRoom = ownLevel * capacity - fixed - kept - yielded;
     const wanted = own[region]! > 0 ? gates.keep[region]! + ownRoom / own[region]! : 1;
@@ -109,43 +109,41 @@ function adjustGates({ gates, placed, own, guests, admitted }: Router, basins: B
  */
 function makeWay(
   { gates, placed, admitted }: Router,
-  basins: Basin[],
+  rooms: Room[],
   traffic: Traffic[],
   unplaced: Traffic[],
 ): Traffic[] {
   if (unplaced.length === 0) return unplaced;
-  const rooms = basins.map(({ guestLevel, capacity, fixed }, at) =>
+  const spare = rooms.map(({ guestLevel, capacity, fixed }, at) =>
     gates.admit[at] === 1 ? guestLevel * capacity - fixed - placed[at]! : 0,
   );
   const outlets = new Map<RegionIndex, RegionIndex>();
-  for (const { current } of traffic) {
-    const { home, candidates } = current;
-    if (outlets.has(home) || gates.keep[home]! <= basins[home]!.leastKeep) continue;
-    const outlet = candidates.find(
-      (at) => at !== home && rooms[at]! > SLACK * basins[at]!.capacity,
-    );
+  for (const { cohort } of traffic) {
+    const { home, candidates } = cohort;
+    if (outlets.has(home) || gates.keep[home]! <= rooms[home]!.leastKeep) continue;
+    const outlet = candidates.find((at) => at !== home && spare[at]! > SLACK * rooms[at]!.capacity);
     if (outlet !== undefined && candidates.includes(home)) outlets.set(home, outlet);
   }
-  return unplaced.filter(({ current: { home, candidates }, amount }) => {
+  return unplaced.filter(({ cohort: { home, candidates }, amount }) => {
     const host = candidates.find((at) => at !== home && outlets.has(at) && gates.admit[at]! < 1);
     if (host === undefined) return true;
-    const basin = basins[host]!;
-    const moved = clamp(rooms[outlets.get(host)!]!, 0, amount);
+    const room = rooms[host]!;
+    const moved = clamp(spare[outlets.get(host)!]!, 0, amount);
     const kept = placed[host]! - admitted[host]!;
-    const unused = basin.ownLevel * basin.capacity - basin.fixed - kept;
-    basin.yielded = Math.max(basin.yielded, unused) + moved;
-    rooms[outlets.get(host)!]! -= moved;
+    const unused = room.ownLevel * room.capacity - room.fixed - kept;
+    room.yielded = Math.max(room.yielded, unused) + moved;
+    spare[outlets.get(host)!]! -= moved;
     return false;
   });
 }
 
 /** Raises the levels that hold back the unplaced traffic, and returns by how much. */
-function raiseLevels(basins: Basin[], unplaced: Traffic[], level: number): number {
-  const homes = new Uint8Array(basins.length);
-  const hosts = new Uint8Array(basins.length);
+function raiseLevels(rooms: Room[], unplaced: Traffic[], level: number): number {
+  const homes = new Uint8Array(rooms.length);
+  const hosts = new Uint8Array(rooms.length);
   let amount = 0;
-  for (const { current, amount: left } of unplaced) {
-    const { home, candidates, situation } = current;
+  for (const { cohort, amount: left } of unplaced) {
+    const { home, candidates, situation } = cohort;
     const canStay = candidates.includes(home) && situation.presence[home] === 1;
     if (canStay) homes[home] = 1;
     for (const region of candidates) {
@@ -153,13 +151,13 @@ function raiseLevels(basins: Basin[], unplaced: Traffic[], level: number): numbe
     }
     amount += left;
   }
-  const capacity = sum(basins.map((basin, at) => (homes[at] || hosts[at] ? basin.capacity : 0)));
+  const capacity = sum(rooms.map((room, at) => (homes[at] || hosts[at] ? room.capacity : 0)));
   if (amount <= TOLERANCE * capacity) return 0;
   const untilFull = level < FULL - TOLERANCE ? FULL - level : Infinity;
   const rise = Math.min(amount / capacity, MAX_RISE * level, untilFull);
-  basins.forEach((basin, at) => {
-    if (hosts[at]) basin.guestLevel = Math.max(basin.guestLevel, level + rise);
-    if (hosts[at] || homes[at]) basin.ownLevel = Math.max(basin.ownLevel, level + rise);
+  rooms.forEach((room, at) => {
+    if (hosts[at]) room.guestLevel = Math.max(room.guestLevel, level + rise);
+    if (hosts[at] || homes[at]) room.ownLevel = Math.max(room.ownLevel, level + rise);
   });
   return rise;
 }

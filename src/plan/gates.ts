@@ -2,7 +2,7 @@ import { balance } from './balance.ts';
 import { halve } from './halve.ts';
 import type { Layout } from './layout.ts';
 import type { Round } from './memory.ts';
-import { findFlows, type Current } from './model.ts';
+import { findFlows, type Cohort } from './flows.ts';
 import type { Region } from './region.ts';
 import { easeBack } from './reports.ts';
 import { openGates, type Gates } from './route.ts';
@@ -22,7 +22,7 @@ export function gatesOf({ config }: Layout, regions: Region[]): Gates {
 export function moveGates(
   layout: Layout,
   regions: Region[],
-  currents: Current[],
+  cohorts: Cohort[],
   lastFlows: Flows,
   before: Round | undefined,
   timer: Timer,
@@ -33,11 +33,11 @@ export function moveGates(
   if (strategy === 'halve') return halve(layout, regions, timer.nowMs);
 
   const gates = gatesOf(layout, regions);
-  const flows = findFlows(layout, currents, gates);
-  const upset =
+  const flows = findFlows(layout, cohorts, gates);
+  const serviceChanged =
     flows.some((share, at) => Math.abs(share - lastFlows[at]!) > NOTICEABLE) ||
     regions.some(({ index, trusted }) => !trusted && before?.regions[index]!.trusted);
-  setGates(regions, balance(layout, regions, currents, gates, flows, upset));
+  setGates(regions, balance(layout, regions, cohorts, gates, flows, serviceChanged));
 }
 
 function setGates(regions: Region[], { keep, admit }: Gates): void {

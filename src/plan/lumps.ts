@@ -47,14 +47,14 @@ export function noteLumps(regions: Region[], flows: Flows, nowMs: number, lagMs:
 }
 
 /** Marks the regions that lumps leave or land on. */
-export function markShaken(regions: Region[], flows: Flows): void {
+export function markLumpy(regions: Region[], flows: Flows): void {
   const senders = regions.filter(({ memory }) => memory.lumps >= SIGHTINGS);
   for (const host of regions) {
-    host.memory.shaken = senders.some((sender) => sendsTo(sender, host, flows, regions));
+    host.memory.lumpy = senders.some((sender) => sendsTo(sender, host, flows, regions));
   }
 }
 
-/** A shaken region's demand, with its last surprise as one among many. */
+/** A lumpy region's demand, with its last surprise as one among many. */
 export function averageIn({ memory }: Region, lagMs: number): number {
   const { demand = 0, surprise = 0, intervalMs = lagMs } = memory;
   return clamp(

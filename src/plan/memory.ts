@@ -2,7 +2,7 @@ import { z } from 'zod';
 import type { Facts } from '../model/facts.ts';
 import type { Plan } from '../model/plan.ts';
 import type { Layout } from './layout.ts';
-import type { Current } from './model.ts';
+import type { Cohort } from './flows.ts';
 import { NO_RAMPS, type Ramps } from './ramps.ts';
 import { reflectTimes, regionMemorySchema, type Region, type RegionMemory } from './region.ts';
 import type { Steered } from './steering.ts';
@@ -13,7 +13,7 @@ export interface Round extends Steered {
   layout: Layout;
   facts: Facts;
   regions: Region[];
-  currents: Current[];
+  cohorts: Cohort[];
   plan: Plan;
   /** Until then, the same facts give the same plan. */
   wakeMs: number;

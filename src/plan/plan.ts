@@ -8,7 +8,7 @@ import { planFeeds, proxyFlows } from './feed.ts';
 import { gatesOf, moveGates } from './gates.ts';
 import { layOut, type Layout } from './layout.ts';
 import type { Memory, Round } from './memory.ts';
-import { findCurrents, findFlows, type Current } from './model.ts';
+import { findCohorts, findFlows, type Cohort } from './flows.ts';
 import { sum } from './numbers.ts';
 import type { Region } from './region.ts';
 import { readReports, reportIntervalMs } from './reports.ts';
@@ -47,16 +47,16 @@ function planRound(
   const lagMs = layout.ttlMs + intervalMs;
   const { availability, ...ramps } = findService(layout, regions, facts, memory, lagMs, timer);
   const { situations, families } = availability;
-  const currents =
+  const cohorts =
     before?.availability === availability
-      ? before.currents
-      : findCurrents(layout, (family) => situations[families[family]!.split]!);
+      ? before.cohorts
+      : findCohorts(layout, (family) => situations[families[family]!.split]!);
 
   const names = regions.map(({ name }) => name);
   const follow = (trail: Trail, delaysMs: number[]): Trail =>
     advanceTrail(before ? trail : alignTrail(trail, names), nowMs, delaysMs);
   const caches = follow(
-    memory.caches ?? guessCaches(layout, regions, currents, nowMs),
+    memory.caches ?? guessCaches(layout, regions, cohorts, nowMs),
     cacheDelaysMs(layout, lagMs),
   );
   // Proxies act at once, but a report may be an average over the last few intervals.
@@ -73,9 +73,9 @@ function planRound(
     lagMs,
   );
 
-  moveGates(layout, regions, currents, caches.current, before, timer);
+  moveGates(layout, regions, cohorts, caches.current, before, timer);
   const gates = gatesOf(layout, regions);
-  const flows = findFlows(layout, currents, gates);
+  const flows = findFlows(layout, cohorts, gates);
   const steering = steer(layout, availability, gates, before);
   const feeds = planFeeds(
     layout,
@@ -97,7 +97,7 @@ function planRound(
     caches: { ...caches, current: flows },
     proxies: { ...proxies, current: proxyFlows(layout, feeds) },
     round: {
-      ...{ layout, regions, availability, currents, gates, steering, plan },
+      ...{ layout, regions, availability, cohorts, gates, steering, plan },
       facts: copyFacts(facts),
       wakeMs: timer.wakeMs,
     },
@@ -105,11 +105,11 @@ function planRound(
 }
 
 /** With no memory, assume that whoever answered before had spread an absent region's clients. */
-function guessCaches(layout: Layout, regions: Region[], currents: Current[], nowMs: number): Trail {
-  const current = findFlows(layout, currents, gatesOf(layout, regions));
+function guessCaches(layout: Layout, regions: Region[], cohorts: Cohort[], nowMs: number): Trail {
+  const current = findFlows(layout, cohorts, gatesOf(layout, regions));
   const { enabled, strategy } = layout.config.capacity;
   for (const { index } of regions.filter(({ out }) => out && enabled && strategy === 'balance')) {
-    const hosts = new Set(currents.flatMap((each) => (each.home === index ? each.candidates : [])));
+    const hosts = new Set(cohorts.flatMap((each) => (each.home === index ? each.candidates : [])));
     const row = regions.map((host) => (hosts.has(host.index) ? host.capacity : 0));
     const total = sum(row);
     if (total > 0)

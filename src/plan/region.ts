@@ -28,7 +28,7 @@ export const regionMemorySchema = z.object({
   /** Load that stayed when its clients were sent away. */
   unmoved: ratio.optional(),
   /** From when it leaves service until its clients are back: their part of all demand. */
-  part: fraction.optional(),
+  absentPart: fraction.optional(),
   /** The highest demand since `peakMs`, and in the period before that. */
   peaks: z.tuple([ratio, ratio]).optional(),
   peakMs: time.optional(),
@@ -45,7 +45,7 @@ export const regionMemorySchema = z.object({
   /** How far past capacity such a lump took a host, where that was worse than keeping it. */
   lumpHarm: ratio.optional(),
   /** Lumps leave it or land on it. */
-  shaken: z.boolean().optional(),
+  lumpy: z.boolean().optional(),
   keep: fraction,
   admit: fraction,
   /** What `keep` was when the region fell silent. */

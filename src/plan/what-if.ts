@@ -6,7 +6,7 @@ import { balance } from './balance.ts';
 import { TRICKLE } from './breaker.ts';
 import { cacheBounds, demandOf, loadUnder } from './demand.ts';
 import type { Memory, Round } from './memory.ts';
-import { findCurrents, findFlows, type Current } from './model.ts';
+import { findCohorts, findFlows, type Cohort } from './flows.ts';
 import { sum } from './numbers.ts';
 import { plan } from './plan.ts';
 import type { Region } from './region.ts';
@@ -32,15 +32,15 @@ export function whatIf(
   const lost = round.regions.map(({ name }) => without.includes(name));
   const gone = round.regions.map(({ index, name }) => lost[index]! || facts.drains.has(name));
   const regions = countAllLoad(round, cacheBounds(now.caches!).quick, gone);
-  const currents = currentsWithout(round, gone);
+  const cohorts = cohortsWithout(round, gone);
 
-  let flows = findFlows(layout, currents, round.gates);
+  let flows = findFlows(layout, cohorts, round.gates);
   if (config.capacity.enabled && config.capacity.strategy === 'balance') {
-    const gates = balance(layout, regions, currents, round.gates, flows, true);
-    flows = findFlows(layout, currents, gates);
+    const gates = balance(layout, regions, cohorts, round.gates, flows, true);
+    flows = findFlows(layout, cohorts, gates);
   }
   for (const { index } of regions) {
-    if (!gone[index] || currents.some(({ home }) => home === index)) continue;
+    if (!gone[index] || cohorts.some(({ home }) => home === index)) continue;
     // It is nobody's home, yet its load has to land somewhere: where its proxies would send it.
     const heir = layout.targets[index]!.find((at) => !gone[at] && !regions[at]!.out) ?? index;
     flows[index * regions.length + index] = 0;
@@ -52,7 +52,7 @@ export function whatIf(
   const loads = regions.map((region) => {
     const { index, name, trusted } = region;
     if (!trusted) return { name };
-    const isEmptied = gone[index] && !currents.some(({ candidates }) => candidates.includes(index));
+    const isEmptied = gone[index] && !cohorts.some(({ candidates }) => candidates.includes(index));
     const predicted = isEmptied ? 0 : Math.max(0, loadUnder(flows, demand, region));
     const otherwise = loadUnder(now.caches!.current, demand, region);
     if (predicted > config.capacity.ceiling && predicted > otherwise + SLIGHT)
@@ -87,11 +87,11 @@ function countAllLoad({ layout, regions }: Round, flows: Flows, gone: boolean[])
   });
 }
 
-function currentsWithout({ layout, regions, availability }: Round, gone: boolean[]): Current[] {
+function cohortsWithout({ layout, regions, availability }: Round, gone: boolean[]): Cohort[] {
   // Ramps end by themselves, but a breaker may never close.
   const presence = regions.map(({ memory }) => (memory.breaker === 'half-open' ? TRICKLE : 1));
   const situations = new Map<number, Situation>();
-  return findCurrents(layout, (family) => {
+  return findCohorts(layout, (family) => {
     const { split } = availability.families[family]!;
     if (!situations.has(split)) {
       const situation = availability.situations[split]!;

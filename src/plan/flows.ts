@@ -4,8 +4,8 @@ import { createRouter, route, type Gates } from './route.ts';
 import type { Situation } from './situation.ts';
 import { stayingHome, type Flows } from './trail.ts';
 
-/** A stream of clients in its present situation. */
-export interface Current {
+/** Clients with the same home, order and choice of regions: a stream in its present situation. */
+export interface Cohort {
   situation: Situation;
   audience: Audience;
   home: RegionIndex;
@@ -14,10 +14,7 @@ export interface Current {
   candidates: RegionIndex[];
 }
 
-export function findCurrents(
-  layout: Layout,
-  situationOf: (family: number) => Situation,
-): Current[] {
+export function findCohorts(layout: Layout, situationOf: (family: number) => Situation): Cohort[] {
   return layout.streams.map(({ family, group, home, part }) => {
     const situation = situationOf(family);
     const audience = layout.audiences[situation.routing]![group]!;
@@ -34,12 +31,12 @@ export function findCurrents(
 }
 
 /** Where each home's clients go. Load on a region that is nobody's home stays where it is. */
-export function findFlows({ config }: Layout, currents: Current[], gates: Gates): Flows {
+export function findFlows({ config }: Layout, cohorts: Cohort[], gates: Gates): Flows {
   const count = config.regions.length;
   const flows = stayingHome(count);
   const router = createRouter(gates, config.capacity.minWeight);
-  for (const { home } of currents) flows[home * count + home] = 0;
-  for (const { situation, audience, home, part, candidates } of currents) {
+  for (const { home } of cohorts) flows[home * count + home] = 0;
+  for (const { situation, audience, home, part, candidates } of cohorts) {
     route(router, situation, audience, part, home);
     for (const region of candidates) {
       flows[home * count + region]! += router.placed[region]!;
