@@ -68,14 +68,17 @@ export function whatIf(
  */
 function countAllLoad({ layout, regions }: Round, flows: Flows, gone: boolean[]): Region[] {
   const demand = demandOf(layout, regions);
-  const missed = regions.map((region) => {
-    const { trusted, fresh, out, down, memory, capacity } = region;
-    // The last report of a region that has left service is soon in its hosts' reports too.
-    if (out ? down || !fresh : !trusted) return 0;
-    const doubted = Math.min(memory.report!.ratio, MAX_LOAD) - memory.load!;
-    const arrivals = out ? memory.load! : (memory.arrivals ?? memory.load!);
-    return (arrivals + doubted - loadUnder(flows, demand, region)) * capacity;
-  });
+  const missedBy = (loadOf: (region: Region) => number): number[] =>
+    regions.map((region) => {
+      const { trusted, fresh, out, down, capacity } = region;
+      // The last report of a region that has left service is soon in its hosts' reports too.
+      if (out ? down || !fresh : !trusted) return 0;
+      return (loadOf(region) - loadUnder(flows, demand, region)) * capacity;
+    });
+  // Reports leave out what proxies shed, and arrivals are an estimate that may run low.
+  const byReports = missedBy(({ memory }) => Math.min(memory.report!.ratio, MAX_LOAD));
+  const byArrivals = missedBy(({ memory, out }) => (out ? 0 : (memory.arrivals ?? 0)));
+  const missed = sum(byArrivals) > sum(byReports) ? byArrivals : byReports;
   const shortfall = Math.max(0, sum(missed));
   const shown = sum(missed.filter((amount) => amount > 0));
   return regions.map((region) => {

@@ -3,19 +3,24 @@ import { expect, test } from 'vitest';
 import { sum } from '../../src/plan/numbers.ts';
 import { ABC, BALANCE, HALVE, name, planner } from './support.ts';
 
+const TIER = "{ forward_address: '127.0.0.1:9' }";
+
 const predicted = (world: ReturnType<typeof planner>, ...without: string[]) =>
   world.whatIf(...without).regions.map((each) => each.predictedLoad?.toFixed(2));
 
-test.each([2, 60])('at a TTL of %d s, an aborted drill hides no load', (ttl) => {
-  const world = planner(BALANCE, { names: name('www', ABC, `ttl: ${ttl}`) });
-  world.report({ a: 0.2, b: 0.2, c: 0.2 });
-  world.facts.drilled.add('a').add('c');
-  world.wait(4);
-  world.facts.drilled.clear();
-  for (const load of [0.2, 0.58]) world.report({ a: load, b: load, c: load });
-  expect(predicted(world, 'a')).toEqual(['0.00', '0.97', '0.97']);
-  expect(world.whatIf('a').overloaded).toEqual(['b', 'c']);
-});
+test.each([{ ttl: 2 }, { ttl: 60 }, { ttl: 2, tier: TIER }])(
+  'an aborted drill hides no load: %o',
+  ({ ttl, tier }) => {
+    const world = planner(BALANCE, { names: name('www', ABC, `ttl: ${ttl}`), tier });
+    world.report({ a: 0.2, b: 0.2, c: 0.2 });
+    world.facts.drilled.add('a').add('c');
+    world.wait(4);
+    world.facts.drilled.clear();
+    for (const load of [0.2, 0.58]) world.report({ a: load, b: load, c: load });
+    expect(predicted(world, 'a')).toEqual(['0.00', '0.97', '0.97']);
+    expect(world.whatIf('a').overloaded).toEqual(['b', 'c']);
+  },
+);
 
 test('a half-open region is not counted on for room', () => {
   const world = planner(BALANCE);
@@ -40,8 +45,9 @@ test('whatever came before, the predicted total is never below the reported tota
   const settings = fc.constantFrom(BALANCE, BALANCE, HALVE, '');
   const keys = fc.constantFrom('ttl: 2', 'ttl: 60', 'routing_policy: failover');
   const steps = fc.array(step, { minLength: 1, maxLength: 5 });
-  const property = fc.property(settings, keys, steps, (block, more, list) => {
-    const world = planner(block, { names: name('www', ABC, more), slowStart: '60s' });
+  const tiers = fc.constantFrom(undefined, TIER);
+  const property = fc.property(settings, keys, tiers, steps, (block, more, tier, list) => {
+    const world = planner(block, { names: name('www', ABC, more), slowStart: '60s', tier });
     const { down, drains, drilled } = world.facts;
     for (const { loads, seconds, absent, kind } of list) {
       if (kind === 'failure') world.fail(...absent);
@@ -58,5 +64,5 @@ test('whatever came before, the predicted total is never below the reported tota
       }
     }
   });
-  fc.assert(property, { seed: 1, numRuns: 40 });
+  fc.assert(property, { seed: 1, numRuns: 100 });
 });
