@@ -149,6 +149,8 @@ it('brings a node that started alone, or missed reports, to the weights of the f
   };
   expect(await weights(nodes[0])).toEqual([20, 35]);
   expect(await weights(nodes[1])).toEqual([40, 17.5]);
+  expect(await nodes[0].metric('spillway_fleet_cut_off')).toBe(1);
+  await eventually(() => nodes[0].output().includes('Cut off from the fleet'));
 
   await away.restart();
   for (const node of nodes)
