@@ -1,4 +1,5 @@
 import type { Feed } from '../model/plan.ts';
+import { guestLoad } from './demand.ts';
 import type { Layout } from './layout.ts';
 import { sum } from './numbers.ts';
 import type { Region } from './region.ts';
@@ -15,16 +16,21 @@ interface Draft {
   shed: number;
 }
 
-/** `arrivals` are in units of capacity, `flows` are DNS's, and `before` is by region name. */
+/** `arrivals` are in units of capacity, and `before` is by region name. */
 export function planFeeds(
   layout: Layout,
   regions: Region[],
   arrivals: number[],
-  flows: Flows,
+  flows: { dns: Flows; proxies: Flows },
   before: ReadonlyMap<string, Feed>,
 ): Feed[] {
   const { capacity, regions: settings } = layout.config;
-  const carried = [...arrivals];
+  // A region's room is never more than its report leaves, whatever was forwarded to it earlier.
+  const carried = regions.map((region) => {
+    const { index, fresh, out, memory } = region;
+    const own = fresh && !out ? memory.load! - guestLoad(flows.proxies, arrivals, region) : 0;
+    return Math.max(arrivals[index]!, own * region.capacity);
+  });
   const drafts = regions.map((): Draft => ({ forward: new Map(), shed: 0 }));
   const targetsOf = ({ index }: Region): Region[] =>
     layout.targets[index]!.map((target) => regions[target]!).filter(
@@ -33,7 +39,7 @@ export function planFeeds(
     );
 
   for (const region of regions.filter(({ out }) => out)) {
-    const forward = evacuate(layout, region, targetsOf(region), flows);
+    const forward = evacuate(layout, region, targetsOf(region), flows.dns);
     drafts[region.index]!.forward = forward;
     if (!settings[region.index]!.tier) continue;
     for (const [{ index }, share] of forward) carried[index]! += share * arrivals[region.index]!;

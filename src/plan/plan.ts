@@ -81,7 +81,7 @@ function planRound(
     layout,
     regions,
     arrivalsOf(layout, regions, cacheBounds(caches)),
-    flows,
+    { dns: flows, proxies: proxies.current },
     new Map(memory.round?.plan.regions.map(({ name, feed }) => [name, feed])),
   );
 

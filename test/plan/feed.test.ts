@@ -95,3 +95,14 @@ test('what the proxies forward still counts as demand, so the two loops do not f
   expect(world.region('a').feed).toBe(regions[0].feed);
   expect(world.plan().steering).toBe(steering);
 });
+
+test('forwarding that has ended is no reason to doubt that a target is full', () => {
+  const world = planner(BALANCE, { tier: TIER });
+  world.repeat({ a: 0.5, b: 0.2, c: 0.2 }, 30);
+  world.facts.drilled.add('a');
+  world.wait(60);
+  world.facts.drilled.clear();
+  world.wait(1);
+  world.report({ b: 0.95, c: 0.95, a: 1.3 });
+  expect(world.region('a').feed.forward).toEqual([]);
+});
