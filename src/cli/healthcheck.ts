@@ -13,4 +13,7 @@ const request = {
   path: '/readyz',
   rejectUnauthorized: false,
 };
-get(request, ({ statusCode }) => process.exit(statusCode === 200 ? 0 : 1));
+get(request, ({ statusCode }) => process.exit(statusCode === 200 ? 0 : 1)).on('error', (error) => {
+  console.error(error.message);
+  process.exitCode = 1;
+});

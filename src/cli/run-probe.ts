@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
 import { PROBE_TOPICS } from '../control/fleet.ts';
-import { coalesce, createQueue } from '../control/queue.ts';
+import { coalesce, createQueue } from '../model/queue.ts';
 import type { Config } from '../model/config.ts';
 import { messageOf, OperatorError } from '../model/problem.ts';
 import { startProber } from '../probe/prober.ts';

@@ -7,7 +7,7 @@ import { troubledRegions } from './drill-danger.ts';
 import type { DrillRunner } from './drill-runner.ts';
 import type { Events } from './events.ts';
 import { drainProgress, DRAINS, DRILLS, isRunning } from './intents.ts';
-import { createQueue } from './queue.ts';
+import { createQueue } from '../model/queue.ts';
 import { Refusal } from './refusal.ts';
 import { requireSafeLoss } from './safety.ts';
 import { regionName } from './situation.ts';

@@ -4,7 +4,7 @@ import { formatProblem, messageOf, type Problem } from '../model/problem.ts';
 import type { Prober } from '../probe/prober.ts';
 import type { Controller } from './controller.ts';
 import type { Events } from './events.ts';
-import { coalesce, createQueue } from './queue.ts';
+import { coalesce, createQueue } from '../model/queue.ts';
 import type { Setup } from './situation.ts';
 
 export interface Loaded extends Omit<Setup, 'compiled'> {

@@ -6,7 +6,7 @@ import type { Event } from '../model/event.ts';
 import { messageOf } from '../model/problem.ts';
 import { backoffMs } from '../model/random.ts';
 import type { Clock } from '../model/time.ts';
-import { createQueue, type Queue } from './queue.ts';
+import { createQueue, type Queue } from '../model/queue.ts';
 
 const MAX_ATTEMPTS = 5;
 const MAX_WAITING = 1000;

@@ -1,6 +1,6 @@
 import { randomBytes, X509Certificate } from 'node:crypto';
 import type { Logger } from 'pino';
-import { coalesce, createQueue } from '../control/queue.ts';
+import { coalesce, createQueue } from '../model/queue.ts';
 import { messageOf, OperatorError } from '../model/problem.ts';
 import type { Store, Topic } from '../model/store.ts';
 import type { Clock } from '../model/time.ts';

@@ -116,7 +116,7 @@ test("a location at the margin is held alike by a fleet's nodes, and after a res
     return home('2.0.200.0');
   }
   expect(remap(second)).toBe('frankfurt');
-  await eventually(() => first.measurements().heldPools);
+  await eventually(() => first.measurements().heldPools !== undefined);
   // Only one node happens to build its map while the gain is clear.
   expect([remap(first, clear), remap(first)]).toEqual(['oregon', 'oregon']);
   await eventually(() => second.state.changes > 0);
