@@ -8,19 +8,22 @@ const ZERO = 0x30;
  * `parseAddress` it trusts its input and allocates nothing, for it runs on every datagram.
  */
 export function readSource(text: string, source: Uint8Array): 4 | 16 {
-  // This also reads `::ffff:a.b.c.d`. A dot after `%` is part of an interface's name.
-  if (text.includes('.') && !text.includes('%')) {
-    readIpv4(text, source);
-    return 4;
+  for (let at = 0, start = 0; at < text.length && text.charCodeAt(at) !== PERCENT; at++) {
+    // This also reads `::ffff:a.b.c.d`. A dot after `%` is part of an interface's name.
+    if (text.charCodeAt(at) === COLON) start = at + 1;
+    else if (text.charCodeAt(at) === DOT) {
+      readIpv4(text, start, source);
+      return 4;
+    }
   }
   readIpv6(text, source);
   return 16;
 }
 
-function readIpv4(text: string, source: Uint8Array): void {
+function readIpv4(text: string, start: number, source: Uint8Array): void {
   let filled = 0;
   let octet = 0;
-  for (let at = text.lastIndexOf(':') + 1; at < text.length; at++) {
+  for (let at = start; at < text.length; at++) {
     const code = text.charCodeAt(at);
     if (code === DOT) {
       source[filled++] = octet;

@@ -28,6 +28,8 @@ export async function listenDgram(dispatcher: Dispatcher, endpoint: Endpoint): P
     // The default looks each address up on a later tick, by when `reply` would hold another reply.
     lookup: (address, _options, found) => found(null, address, family),
   });
+  const queries: Buffer[] = [];
+  const senders: RemoteInfo[] = [];
   let queued = false;
   let second = 0;
   let sends = 0;
@@ -47,16 +49,29 @@ export async function listenDgram(dispatcher: Dispatcher, endpoint: Endpoint): P
     if (queued) [reply, replyViews] = [Buffer.alloc(DATAGRAM_BYTES), []];
   }
 
-  socket.on('message', (query: Buffer, { address, port }: RemoteInfo) => {
+  function answerArrivals(): void {
     dispatcher.beginTurn(false);
-    responder.sourceBytes = readSource(address, responder.source);
-    const length = dispatcher.answerDatagram(query, 0, query.length, reply, 0);
-    if (length === 0) return;
-    // A socket throws on a send to port 0, which anyone can forge.
-    if (port === 0 || (queued && socket.getSendQueueCount() >= MAX_QUEUED_REPLIES))
-      counts.sendErrors++;
-    else send(length, port, address);
+    for (let index = 0; index < queries.length; index++) {
+      const query = queries[index]!;
+      const { address, port } = senders[index]!;
+      responder.sourceBytes = readSource(address, responder.source);
+      const length = dispatcher.answerDatagram(query, 0, query.length, reply, 0);
+      if (length === 0) continue;
+      // A socket throws on a send to port 0, which anyone can forge.
+      if (port === 0 || (queued && socket.getSendQueueCount() >= MAX_QUEUED_REPLIES))
+        counts.sendErrors++;
+      else send(length, port, address);
+    }
+    queries.length = senders.length = 0;
+  }
+
+  // Receiving all that is waiting and then answering it all keeps each path in the processor's cache.
+  socket.on('message', (query: Buffer, sender: RemoteInfo) => {
+    senders.push(sender);
+    if (queries.push(query) === 1) setImmediate(answerArrivals);
   });
+
+  socket.on('close', () => (queries.length = senders.length = 0));
 
   const listening = once(socket, 'listening');
   socket.bind(endpoint.port, endpoint.host);
