@@ -2,7 +2,7 @@ import type { Ask } from '../control/drill-queries.ts';
 import { parseNetwork } from '../model/address.ts';
 import type { StandIn } from './stand-in.ts';
 
-const RESOLVERS_PER_CITY = 200;
+const RESOLVERS_PER_CITY = 400;
 const TICK_MS = 250;
 const TICKS_PER_REPORT = 4;
 /** A slow swell, so that the charts move. */

@@ -1,5 +1,4 @@
 import { z } from 'zod';
-import { networkBytes } from '../../answer/pick-region.ts';
 import { findSteeredName } from '../../control/find-name.ts';
 import { Refusal } from '../../control/refusal.ts';
 import { explainClient } from '../../geo/explain.ts';
@@ -7,7 +6,7 @@ import { maskAddress, parseNetwork, unmapAddress } from '../../model/address.ts'
 import { parseName } from '../../model/name.ts';
 import { RecordType } from '../../model/zone.ts';
 import type { Api, Node } from '../context.ts';
-import { explanationSchema, explanationView } from '../views/explanation.ts';
+import { explanationSchema, explanationView, withAffinity } from '../views/explanation.ts';
 import { recordSchema, recordView } from '../views/records.ts';
 
 const MAX_PAGE = 1000;
@@ -73,12 +72,9 @@ export function recordRoutes(api: Api, { controller }: Node): void {
       const { routing, affinity } = config.names[index]!;
       const address = unmapAddress(maskAddress(network.address, network.prefixLength));
       const found = await explainClient(config, compiled, routing, address);
-      const narrowed = affinity && found.by !== 'resolver';
-      const scope = Math.max(
-        found.scope,
-        narrowed ? networkBytes(address.length as 4 | 16) * 8 : 0,
-      );
-      return explanationView(situation, index, query.client, { ...found, scope });
+      const held = affinity && found.by !== 'resolver';
+      const explained = held ? withAffinity(situation, index, address, found) : found;
+      return explanationView(situation, index, query.client, explained);
     },
   );
 }

@@ -1,7 +1,10 @@
 import { z } from 'zod';
+import { hashNetwork, networkBytes, pickByNetwork } from '../../answer/pick-region.ts';
+import { compileSteering } from '../../answer/steering.ts';
 import { GIVING_WAY } from '../../control/changes.ts';
 import type { Situation } from '../../control/situation.ts';
 import type { ClientExplanation } from '../../map/explain.ts';
+import type { Address } from '../../model/address.ts';
 import { rounded, roundedOrNull } from '../fields.ts';
 import { recordSchema, recordView } from './records.ts';
 
@@ -50,6 +53,25 @@ function locationView({ location }: ClientExplanation): ExplanationView['locatio
     latitude: roundedOrNull(coordinates?.latitude),
     longitude: roundedOrNull(coordinates?.longitude),
     asn: asn ?? null,
+  };
+}
+
+/** Narrows the scope to the client's network, and names the region that DNS picks for it. */
+export function withAffinity(
+  { config, compiled, plan }: Situation,
+  index: number,
+  address: Address,
+  found: ClientExplanation,
+): ClientExplanation {
+  const splits = [plan.steering.splits[plan.steering.names[index]!.split]!];
+  const tables = compileSteering(config, compiled.groups, { splits, names: [] });
+  const addressBytes = address.length as 4 | 16;
+  const entry = pickByNetwork(tables, found.group, hashNetwork(address, 0, addressBytes));
+  const { name } = config.regions[tables.regions[entry]!]!;
+  return {
+    ...found,
+    scope: Math.max(found.scope, networkBytes(addressBytes) * 8),
+    reason: `${found.reason} By affinity, this network gets ${name}.`,
   };
 }
 
