@@ -7,8 +7,12 @@ import { seededRandom } from '../src/model/random.ts';
 import { emptyMemory } from '../src/plan/memory.ts';
 import { plan } from '../src/plan/plan.ts';
 import { whatIf } from '../src/plan/what-if.ts';
+import { favourSmallMemory } from '../src/system/memory.ts';
 import { cleanUp } from '../test/support/clean-up.ts';
 import { writeConfig } from '../test/support/node.ts';
+
+// A node plans under these settings, which make collecting garbage dearer.
+favourSmallMemory();
 
 const REGIONS = 30;
 const GROUPS = 300;
