@@ -12,7 +12,8 @@ export function guide(
     `dig @${dns.host} -p ${dns.port} ${name} +short +subnet=${subnet}`;
   const { city, subnet, standIn } = sites[0]!;
   const drill = JSON.stringify({ region: standIn.region, duration: '30s' });
-  const authorization = `-H 'Authorization: Bearer ${secret}'`;
+  // The API's JSON ends without a newline, which would leave the prompt in mid-line.
+  const callApi = `curl -sS -w '\\n' -H 'Authorization: Bearer ${secret}'`;
   return `
 Spillway is serving ${name}. The console: ${apiUrl}/#token=${secret}
 
@@ -25,11 +26,11 @@ Overload ${city}, see some of its clients spill, and calm it again:
   curl -sS -X POST '${standIn.url}/load?ratio=${standIn.demandRatio}'
 
 Rehearse losing ${city} for 30 seconds, and read the verdict afterwards:
-  curl -sS ${authorization} ${apiUrl}/v1/drills -d '${drill}'
+  ${callApi} ${apiUrl}/v1/drills -d '${drill}'
   ${dig(subnet)}
-  curl -sS ${authorization} ${apiUrl}/v1/drills
+  ${callApi} ${apiUrl}/v1/drills
 
-Fail ${city} for real (three checks, a second apart, take it out), and bring it back:
+After the drill, fail ${city} for real (three checks, a second apart, take it out), and bring it back:
   curl -sS -X POST ${standIn.url}/fail && sleep 4 && ${dig(subnet)}
   curl -sS -X POST ${standIn.url}/recover
 
