@@ -109,7 +109,11 @@ export async function startNode(
   });
   const cacheDirectory = cacheDirectoryOf(options);
   const reloader = createReloader({
-    ...{ prober, controller, events, log, watchMapFiles },
+    prober,
+    controller,
+    events,
+    log,
+    watchMapFiles,
     loadFiles: () => loadFiles(options.config),
     async compileMap(config, keepFilesOf) {
       const measurements = latency.measurements();
@@ -146,7 +150,16 @@ export async function startNode(
   );
 
   const node: Node = {
-    ...{ ready, controller, reloader, drillRunner, events, fleet, store, latency, metrics, clock },
+    ready,
+    controller,
+    reloader,
+    drillRunner,
+    events,
+    fleet,
+    store,
+    latency,
+    metrics,
+    clock,
     ownTokens: [
       { name: 'admin', role: 'admin', secret: await ensureAdminToken(stateDir) },
       ...(options.extraTokens ?? []),
@@ -174,7 +187,10 @@ export async function startNode(
   );
 
   return {
-    ...{ node, ask, dns, apiUrl: url },
+    node,
+    ask,
+    dns,
+    apiUrl: url,
     reload() {
       reloadCertificate();
       return reloader.reload('SIGHUP');

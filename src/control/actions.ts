@@ -128,7 +128,10 @@ export function createActions({
         const prediction = requireSafeLoss(situation, regions, force);
         const id = randomUUID();
         await store.decide(DRILLS, id, {
-          ...{ regions, durationMs, reason, by },
+          regions,
+          durationMs,
+          reason,
+          by,
           forced: force,
           node: nodeId,
           startedAt: clock.wallMs(),

@@ -57,7 +57,12 @@ export async function compileMap(options: CompileOptions): Promise<CompiledMap> 
     stored = await readMap(file);
   }
   stored ??= await buildAfresh({
-    ...{ config, cacheDirectory, measurements, stamp, stampFile, digests },
+    config,
+    cacheDirectory,
+    measurements,
+    stamp,
+    stampFile,
+    digests,
     table: keepFilesOf?.table,
   });
   const geoDigest = digestOf(stored.digests.databases ?? '', stored.digests.table ?? '').slice(

@@ -1,4 +1,4 @@
-import { unmapAddress, type Address, type Network } from '../model/address.ts';
+import { unmapAddress, type Address } from '../model/address.ts';
 import type { Config, RegionIndex } from '../model/config.ts';
 
 export interface Figure {
@@ -47,10 +47,6 @@ export function networkKey(client: Address): number {
   let key = address.length === 4 ? 0 : 1;
   for (let at = 0; at < (address.length === 4 ? 3 : 6); at++) key = key * 256 + address[at]!;
   return key;
-}
-
-export function measuredNetwork(address: Address): Network {
-  return { address, prefixLength: address.length === 4 ? 24 : 48 };
 }
 
 export function buildFigureTable<Key>(

@@ -9,7 +9,7 @@ const INET = 1;
 const INET6 = 2;
 const UNIX = 3;
 
-export const ABSENT = 0;
+const ABSENT = 0;
 export const INCOMPLETE = -1;
 export const MALFORMED = -2;
 

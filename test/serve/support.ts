@@ -51,7 +51,7 @@ export async function serve(options: ServeOptions = {}) {
 }
 
 /** Each id asks for a name of its own, so that a reply in the wrong place shows. */
-export const nameOf = (id: number) => `q${id}.example.com`;
+const nameOf = (id: number) => `q${id}.example.com`;
 
 export function queryOf(id: number, name = nameOf(id), type: 'A' | 'TXT' = 'A') {
   return packet.encode({ id, questions: [{ name, type }] });

@@ -1,5 +1,5 @@
 /** An estimate stands alone from this many samples. */
-export const FIRM_SAMPLES = 10;
+const FIRM_SAMPLES = 10;
 /** An estimate that gets no sample for this long is forgotten. */
 export const LIFE_MINUTES = 24 * 60;
 export const MAX_RTT_MS = 60_000;
