@@ -1,7 +1,7 @@
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Command, Option } from 'commander';
-import type { Strategy } from '../model/config.ts';
+import { STRATEGIES, type Strategy } from '../model/config.ts';
 import { newSecret } from './admin-token.ts';
 import { addServerOptions, type ServerOptions } from './options.ts';
 
@@ -14,9 +14,7 @@ export function demoCommand(): Command {
   const command = new Command('demo')
     .description('Serve the shipped example, with three stand-in regions on loopback')
     .addOption(
-      new Option('--strategy <name>', 'how load is moved')
-        .choices(['balance', 'halve'])
-        .default('balance'),
+      new Option('--strategy <name>', 'how load is moved').choices(STRATEGIES).default('balance'),
     )
     .option('--no-traffic', 'send no synthetic queries, so that load stays as you report it');
   return addServerOptions(command).action(runDemo);

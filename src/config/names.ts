@@ -1,11 +1,12 @@
 import { z } from 'zod';
 import { formatAddress, parseAddress } from '../model/address.ts';
-import type {
-  CapacitySettings,
-  RegionIndex,
-  Routing,
-  SteeredName,
-  SteeredRecord,
+import {
+  STEERED_TYPES,
+  type CapacitySettings,
+  type RegionIndex,
+  type Routing,
+  type SteeredName,
+  type SteeredRecord,
 } from '../model/config.ts';
 import { parseName } from '../model/name.ts';
 import { addCheck, checkSchema, type Checks } from './checks.ts';
@@ -17,7 +18,7 @@ const MAX_RECORDS = 1000;
 
 const entrySchema = z.strictObject({
   name: domainName,
-  type: z.enum(['A', 'AAAA', 'CNAME']),
+  type: z.enum(STEERED_TYPES),
   routing_policy: z
     .enum(['latency-based-with-failover', 'geolocation', 'weighted', 'failover'])
     .default('latency-based-with-failover'),

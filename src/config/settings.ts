@@ -1,5 +1,12 @@
 import { z } from 'zod';
-import type { CapacitySettings, Config, DnsSettings, Token } from '../model/config.ts';
+import {
+  ROLES,
+  STRATEGIES,
+  type CapacitySettings,
+  type Config,
+  type DnsSettings,
+  type Token,
+} from '../model/config.ts';
 import { didYouMean } from '../model/nearest.ts';
 import { findNamedFile, readSecret } from './files.ts';
 import { duration, filePath, label, network, parsed, regionName, webUrl } from './values.ts';
@@ -26,7 +33,7 @@ const quorum = parsed<Config['quorum']>((written, refuse) => {
 
 const token = z.strictObject({
   name: label,
-  role: z.enum(['read', 'report', 'acme', 'admin']),
+  role: z.enum(ROLES),
   region: regionName.optional(),
   token: text,
   token_file: text,
@@ -46,7 +53,7 @@ export const settingsShape = {
   capacity_aware_reweight: z
     .strictObject({
       enabled: z.boolean().default(true),
-      strategy: z.enum(['balance', 'halve']).default('balance'),
+      strategy: z.enum(STRATEGIES).default('balance'),
       metric: z.string().min(1).default('region_load_ratio'),
       high_watermark: ratio.default(0.7),
       low_watermark: ratio.default(0.6),

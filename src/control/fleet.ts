@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
 import { z } from 'zod';
 import type { Config } from '../model/config.ts';
-import type { LoadFact, LoadReport, ProbeResult } from '../model/facts.ts';
+import { CHECK_STATES, type LoadFact, type LoadReport, type ProbeResult } from '../model/facts.ts';
 import type { Observation, ObservationTopic, Store, Topic } from '../model/store.ts';
 import type { Clock } from '../model/time.ts';
 import { adoptMemory, savedMemorySchema, saveMemory, type SavedMemory } from '../plan/memory.ts';
@@ -20,7 +20,7 @@ const RENEW_MS = HOUR_MS / 6;
 const MAX_DETAIL_LENGTH = 200;
 
 const resultSchema = z.object({
-  state: z.enum(['up', 'down', 'unknown']),
+  state: z.enum(CHECK_STATES),
   detail: z.string().optional(),
 });
 

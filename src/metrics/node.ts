@@ -4,7 +4,7 @@ import type { LatencyTracker } from '../control/latency.ts';
 import type { LoadPuller } from '../control/prometheus.ts';
 import type { Reloader } from '../control/reloader.ts';
 import type { Webhooks } from '../control/webhooks.ts';
-import type { Store } from '../model/store.ts';
+import { REDIS_STATES, type Store } from '../model/store.ts';
 import type { Prober } from '../probe/prober.ts';
 import { VERSION } from '../system/package.ts';
 import { byLabel, type Family } from './family.ts';
@@ -111,11 +111,7 @@ export const NODE_METRICS: Family<MeasuredParts>[] = [
     name: 'redis_state',
     help: '1 for the present state of the link to Redis.',
     labels: ['state'],
-    read: ({ store }) =>
-      ['none', 'connected', 'unreachable', 'unauthorized'].map((state) => [
-        { state },
-        state === store.status().redis,
-      ]),
+    read: ({ store }) => REDIS_STATES.map((state) => [{ state }, state === store.status().redis]),
   },
   {
     name: 'store_unshared',

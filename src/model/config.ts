@@ -64,10 +64,13 @@ export interface Rule {
   source: Omit<Problem, 'message'>;
 }
 
+export const STEERED_TYPES = ['A', 'AAAA', 'CNAME'] as const;
+type SteeredType = (typeof STEERED_TYPES)[number];
+
 /** One entry of `dns_records`: a name and a type. */
 export interface SteeredName {
   name: Name;
-  type: 'A' | 'AAAA' | 'CNAME';
+  type: SteeredType;
   ttl: number;
   /** A position in `Config.routings`. */
   routing: number;
@@ -120,7 +123,8 @@ export interface HealthCheck {
   successThreshold: number;
 }
 
-export type Strategy = 'balance' | 'halve';
+export const STRATEGIES = ['balance', 'halve'] as const;
+export type Strategy = (typeof STRATEGIES)[number];
 
 export interface CapacitySettings {
   enabled: boolean;
@@ -146,7 +150,8 @@ export interface DnsSettings {
   queryLogSample: number;
 }
 
-export type Role = 'read' | 'report' | 'acme' | 'admin';
+export const ROLES = ['read', 'report', 'acme', 'admin'] as const;
+export type Role = (typeof ROLES)[number];
 
 export interface Token {
   name: string;

@@ -1,13 +1,16 @@
+export const CHECK_STATES = ['up', 'down', 'unknown'] as const;
+type CheckState = (typeof CHECK_STATES)[number];
+
 /** What one vantage's prober makes of a check, after rise and fall. */
 export interface ProbeResult {
-  state: 'up' | 'down' | 'unknown';
+  state: CheckState;
   /** Why the last probe failed. */
   detail?: string;
 }
 
 export interface Vote {
   vantage: string;
-  state: 'up' | 'down' | 'unknown';
+  state: CheckState;
   /** False where the vote abstains: it is stale or unknown, or its vantage is set aside. */
   counted: boolean;
   detail?: string;

@@ -28,8 +28,17 @@ export interface Steering {
   names: NamePlan[];
 }
 
-export type RegionStatus =
-  'active' | 'spilling' | 'warming' | 'draining' | 'drained' | 'drilled' | 'ejected' | 'down';
+export const REGION_STATUSES = [
+  'active',
+  'spilling',
+  'warming',
+  'draining',
+  'drained',
+  'drilled',
+  'ejected',
+  'down',
+] as const;
+export type RegionStatus = (typeof REGION_STATUSES)[number];
 
 /** What a region's proxies should do with the traffic that reaches them. The fractions sum to 1. */
 export interface Feed {
@@ -37,6 +46,9 @@ export interface Feed {
   forward: { region: string; share: number }[];
   shed: number;
 }
+
+export const BREAKER_STATES = ['closed', 'open', 'half-open'] as const;
+type BreakerState = (typeof BREAKER_STATES)[number];
 
 export interface RegionPlan {
   name: string;
@@ -46,7 +58,7 @@ export interface RegionPlan {
   effectiveWeight: number;
   /** Of the clients whose home this is, the fraction that DNS sends to each other region. */
   spill: { region: string; share: number }[];
-  breaker: 'closed' | 'open' | 'half-open';
+  breaker: BreakerState;
   /** It has reported load, but not lately. */
   stale: boolean;
   feed: Feed;

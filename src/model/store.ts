@@ -49,8 +49,11 @@ export interface Observation<Value> {
   writtenMs: number;
 }
 
+export const REDIS_STATES = ['none', 'connected', 'unreachable', 'unauthorized'] as const;
+type RedisState = (typeof REDIS_STATES)[number];
+
 export interface StoreStatus {
-  redis: 'none' | 'connected' | 'unreachable' | 'unauthorized';
+  redis: RedisState;
   /** Intents that Redis has yet to take. */
   unshared: number;
   /** Entries passed over as corrupt, unknown or of a newer format, since the start. */

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { BREAKER_STATES } from '../model/plan.ts';
 
 const fraction = z.number().min(0).max(1);
 const ratio = z.number().min(-1000).max(1000);
@@ -53,7 +54,7 @@ export const regionMemorySchema = z.object({
   halvedMs: time.optional(),
   /** Reports in a row that called for shedding. */
   shedCalls: z.number().int().min(0),
-  breaker: z.enum(['closed', 'open', 'half-open']),
+  breaker: z.enum(BREAKER_STATES),
   breakerMs: time.optional(),
   ejections: z.number().int().min(0),
   ejectedFor: fraction.optional(),

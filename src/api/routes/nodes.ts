@@ -1,4 +1,6 @@
 import { z } from 'zod';
+import { ROLES } from '../../model/config.ts';
+import { REDIS_STATES } from '../../model/store.ts';
 import type { Api, Node } from '../context.ts';
 
 const nodesSchema = z.object({
@@ -21,13 +23,13 @@ const nodesSchema = z.object({
   ),
   agree: z.boolean(),
   cut_off: z.boolean().describe('This node is in a fleet, but hears from no other member'),
-  redis: z.enum(['none', 'connected', 'unreachable', 'unauthorized']),
+  redis: z.enum(REDIS_STATES),
   unshared: z.number().describe('Decisions that are local to this node so far'),
 });
 
 const tokenSchema = z.object({
   name: z.string(),
-  role: z.enum(['read', 'report', 'acme', 'admin']),
+  role: z.enum(ROLES),
   region: z.string().optional(),
 });
 

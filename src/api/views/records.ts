@@ -1,10 +1,12 @@
 import { z } from 'zod';
 import type { Situation } from '../../control/situation.ts';
+import { STEERED_TYPES } from '../../model/config.ts';
+import { CHECK_STATES } from '../../model/facts.ts';
 import { rounded } from '../fields.ts';
 
 export const recordSchema = z.object({
   name: z.string(),
-  type: z.enum(['A', 'AAAA', 'CNAME']),
+  type: z.enum(STEERED_TYPES),
   routing_policy: z.string(),
   ttl: z.number(),
   health_check_id: z.string().nullable(),
@@ -22,7 +24,7 @@ export const recordSchema = z.object({
       votes: z.array(
         z.object({
           vantage: z.string(),
-          state: z.enum(['up', 'down', 'unknown']),
+          state: z.enum(CHECK_STATES),
           counted: z.boolean(),
           detail: z.string().optional(),
         }),

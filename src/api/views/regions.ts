@@ -3,6 +3,8 @@ import { namesGivingWay } from '../../control/changes.ts';
 import { drainProgress, DRAINS, DRILLS, isRunning } from '../../control/intents.ts';
 import { survivableLosses } from '../../control/safety.ts';
 import { checksOfRegion, type Situation } from '../../control/situation.ts';
+import { STRATEGIES } from '../../model/config.ts';
+import { BREAKER_STATES, REGION_STATUSES } from '../../model/plan.ts';
 import type { Node } from '../context.ts';
 import { isoTime, rounded, roundedOrNull, sharedField } from '../fields.ts';
 
@@ -24,16 +26,7 @@ export const regionSchema = z.object({
   name: z.string(),
   latitude: z.number().nullable(),
   longitude: z.number().nullable(),
-  status: z.enum([
-    'active',
-    'spilling',
-    'warming',
-    'draining',
-    'drained',
-    'drilled',
-    'ejected',
-    'down',
-  ]),
+  status: z.enum(REGION_STATUSES),
   weight: z.number(),
   effective_weight: z.number(),
   load: z
@@ -51,7 +44,7 @@ export const regionSchema = z.object({
       z.object({ vantage: z.string(), up: z.number(), down: z.number(), abstaining: z.number() }),
     )
     .describe("Each vantage's votes, counted over the region's checks"),
-  breaker: z.enum(['closed', 'open', 'half-open']),
+  breaker: z.enum(BREAKER_STATES),
   spill: z
     .array(z.object({ region: z.string(), share: z.number() }))
     .describe("Where this region's own clients are sent"),
@@ -68,7 +61,7 @@ export const regionsSchema = z.object({
     .describe('What is overruled because some clients have no region left, and the first names'),
   capacity: z.object({
     enabled: z.boolean(),
-    strategy: z.enum(['balance', 'halve']),
+    strategy: z.enum(STRATEGIES),
     high_watermark: z.number(),
     low_watermark: z.number(),
     min_weight: z.number(),
