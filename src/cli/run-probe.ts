@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import { PROBE_TOPICS } from '../control/fleet.ts';
+import { PROBE_TOPICS, TICK_MS } from '../control/fleet.ts';
 import { coalesce, createQueue } from '../model/queue.ts';
 import type { Config } from '../model/config.ts';
 import { messageOf, OperatorError } from '../model/problem.ts';
@@ -9,8 +9,6 @@ import { loadFiles } from './load-files.ts';
 import { becomeMember } from './member.ts';
 import type { MemberOptions } from './options.ts';
 import { handleSignals, type Service } from './signals.ts';
-
-const TICK_MS = 250;
 
 export type ProbeOptions = MemberOptions & { config: string };
 

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { formatAddress, parseAddress, parseEndpoint, type Endpoint } from '../model/address.ts';
 import type { CheckTarget, HealthCheck, SteeredName } from '../model/config.ts';
 import { parseName } from '../model/name.ts';
+import { HOUR_MS } from '../model/time.ts';
 import { typeCode } from '../zone/types.ts';
 import { shortHash } from './digest.ts';
 import { MEGABYTE, readNamedFile } from './files.ts';
@@ -15,7 +16,7 @@ const threshold = z.number().int().min(1).max(100);
 export const checkSchema = z.strictObject({
   type: z.enum(['HTTP', 'HTTPS', 'TCP', 'DNS', 'GRPC']),
   endpoint: z.string().trim().min(1),
-  interval: duration(50, 3_600_000).default(10_000),
+  interval: duration(50, HOUR_MS).default(10_000),
   timeout: duration(10, 60_000).optional(),
   failure_threshold: threshold.default(3),
   success_threshold: threshold.default(2),

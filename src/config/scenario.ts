@@ -1,7 +1,9 @@
 import { basename, extname } from 'node:path';
 import { z } from 'zod';
 import type { Config, RegionIndex } from '../model/config.ts';
+import { MAX_LOAD_RATIO } from '../model/facts.ts';
 import { OperatorError } from '../model/problem.ts';
+import { HOUR_MS } from '../model/time.ts';
 import { mean } from '../plan/numbers.ts';
 import { regionWeights, type Incident, type Scenario } from '../simulate/scenario.ts';
 import { duration, quote, regionName } from './values.ts';
@@ -10,12 +12,11 @@ import { parseYaml, type Path, type YamlSource } from './yaml.ts';
 const WEEK_MS = 7 * 86_400_000;
 const MAX_EVENTS = 1000;
 const MAX_NODES = 20;
-const MAX_RATIO = 100;
 const RANKS = ['first', 'second', 'third'];
 const ACTIONS = ['demand', 'fail', 'drain', 'silence'] as const;
 
 const fraction = z.number().min(0).max(1);
-const ratios = z.record(z.string(), z.number().min(0).max(MAX_RATIO));
+const ratios = z.record(z.string(), z.number().min(0).max(MAX_LOAD_RATIO));
 
 const eventSchema = z.strictObject({
   at: duration(0, WEEK_MS),
@@ -29,12 +30,12 @@ const eventSchema = z.strictObject({
 
 const scenarioSchema = z.strictObject({
   description: z.string().trim().max(1000).default(''),
-  duration: duration(1000, WEEK_MS).default(3_600_000),
+  duration: duration(1000, WEEK_MS).default(HOUR_MS),
   cache_lag: z
     .array(z.enum(['fast', 'slow', 'tenth']))
     .min(1)
     .default(['fast', 'slow']),
-  report_interval: duration(100, 3_600_000).default(10_000),
+  report_interval: duration(100, HOUR_MS).default(10_000),
   report_noise: fraction.default(0.02),
   nodes: z.int().min(1).max(MAX_NODES).default(1),
   missed_reports: fraction.default(0),

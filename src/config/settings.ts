@@ -8,11 +8,11 @@ import {
   type Token,
 } from '../model/config.ts';
 import { didYouMean } from '../model/nearest.ts';
+import { HOUR_MS } from '../model/time.ts';
 import { findNamedFile, readSecret } from './files.ts';
 import { duration, filePath, label, network, parsed, regionName, webUrl } from './values.ts';
 import type { YamlSource } from './yaml.ts';
 
-const HOUR_MS = 3_600_000;
 const text = z.string().optional();
 const ratio = z.number().gt(0).max(1, 'must be a fraction of capacity, such as 0.7');
 

@@ -8,13 +8,13 @@ import {
 } from '../model/address.ts';
 import type { HealthCheck, Region, SteeredName } from '../model/config.ts';
 import type { ProxySettings, Tier, TierSettings } from '../model/tier.ts';
+import { DAY_MS } from '../model/time.ts';
 import { SAFE_PATH, tierFaults } from '../tiers/describe.ts';
 import { isHashed, settingFaults } from '../tiers/support.ts';
 import { duration, network, parsed } from './values.ts';
 import type { YamlSource } from './yaml.ts';
 
 const MAX_BACKENDS = 1000;
-const DAY_MS = 86_400_000;
 const DEFAULT_LOAD_BOUND = 1.25;
 
 // Every string below is rebuilt from its parsed parts or held to a few plain characters, so that

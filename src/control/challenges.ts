@@ -4,13 +4,13 @@ import type { ZoneTables } from '../answer/zones.ts';
 import type { Config } from '../model/config.ts';
 import { isWithin, parseName } from '../model/name.ts';
 import type { Store } from '../model/store.ts';
-import type { Clock } from '../model/time.ts';
+import { HOUR_MS, type Clock } from '../model/time.ts';
 import type { Challenge } from '../model/zone.ts';
 import { CHALLENGES, elapsedMs } from './intents.ts';
 import { Refusal } from './refusal.ts';
 
 /** Longer than the clock skew that the fleet tolerates, since every node must serve it. */
-const CHALLENGE_LIFE_MS = 2 * 3_600_000;
+const CHALLENGE_LIFE_MS = 2 * HOUR_MS;
 const MAX_CHALLENGES = 1000;
 const LABEL = '_acme-challenge';
 

@@ -8,14 +8,13 @@ import { plan } from '../plan/plan.ts';
 import type { Prober } from '../probe/prober.ts';
 import type { Workers } from '../serve/workers.ts';
 import { activeChallenges } from './challenges.ts';
-import type { Fleet } from './fleet.ts';
+import { TICK_MS, type Fleet } from './fleet.ts';
 import { drainProgress, DRAINS, DRILLS, isRunning } from './intents.ts';
 import { Refusal } from './refusal.ts';
 import type { Setup, Situation } from './situation.ts';
 import { createTableBuilder } from './tables.ts';
 
 /** Ramps, deadlines and stale votes need no message to take effect. */
-const TICK_MS = 250;
 /** A turn is followed by a rest this many times as long, or a flood of reports would stall probes. */
 const REST_PER_WORK = 3;
 const SHARE_CAPACITY_MS = 1000;

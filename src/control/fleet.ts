@@ -4,7 +4,7 @@ import { z } from 'zod';
 import type { Config } from '../model/config.ts';
 import { CHECK_STATES, type LoadFact, type LoadReport, type ProbeResult } from '../model/facts.ts';
 import type { Observation, ObservationTopic, Store, Topic } from '../model/store.ts';
-import type { Clock } from '../model/time.ts';
+import { HOUR_MS, type Clock } from '../model/time.ts';
 import { adoptMemory, savedMemorySchema, saveMemory, type SavedMemory } from '../plan/memory.ts';
 import { ballotOf, BALLOTS, createTally } from '../plan/quorum.ts';
 import type { Ballot, Health, Voter } from '../plan/quorum.ts';
@@ -12,9 +12,8 @@ import { reflectTimes, type RegionMemory } from '../plan/region.ts';
 import { LOADS, trackLoads } from './loads.ts';
 import { isLive, listNodes, MEMBERS, type FleetNode, type Member } from './members.ts';
 
-const HOUR_MS = 3_600_000;
 const HEARTBEAT_MS = 1000;
-const TICK_MS = 250;
+export const TICK_MS = 250;
 /** How often ballots that have not changed are kept from expiring. */
 const RENEW_MS = HOUR_MS / 6;
 const MAX_DETAIL_LENGTH = 200;
@@ -70,7 +69,7 @@ export interface Fleet {
   shareCapacity(saved: SavedMemory): void;
   /** A live peer's capacity state, or else our own from before the restart. */
   fleetCapacity(): SavedMemory | undefined;
-  /** To be called every 250 ms. */
+  /** To be called every `TICK_MS`. */
   tick(): void;
 }
 

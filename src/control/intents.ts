@@ -2,9 +2,8 @@ import { z } from 'zod';
 import { drillReportSchema, drillSchema, type Drill, type DrillReport } from '../model/drill.ts';
 import { eventSchema, type Event } from '../model/event.ts';
 import type { Intent, IntentTopic, Topic } from '../model/store.ts';
-import type { Clock } from '../model/time.ts';
+import { DAY_MS, type Clock } from '../model/time.ts';
 
-const DAY_MS = 86_400_000;
 const RECORD_LIFE_MS = 90 * DAY_MS;
 
 const drainSchema = z.object({

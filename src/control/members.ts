@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Observation, ObservationTopic } from '../model/store.ts';
+import { HOUR_MS } from '../model/time.ts';
 
 /** A member that has been silent this long is no longer live. */
 const LIVE_MS = 5000;
@@ -19,7 +20,7 @@ export const MEMBERS: ObservationTopic<Member> = {
   kind: 'observation',
   name: 'member',
   schema: memberSchema,
-  lifeMs: 3_600_000,
+  lifeMs: HOUR_MS,
 };
 
 /** `node-id` means that another live process has the same one. */

@@ -1,13 +1,12 @@
 import type { Logger } from 'pino';
 import { z } from 'zod';
 import type { CapacitySettings, Config } from '../model/config.ts';
-import type { LoadReport } from '../model/facts.ts';
+import { MAX_LOAD_RATIO, type LoadReport } from '../model/facts.ts';
 import { messageOf } from '../model/problem.ts';
 
 type Source = NonNullable<CapacitySettings['prometheus']>;
 
 /** As for a pushed report. */
-const MAX_LOAD_RATIO = 100;
 const MAX_QUERY_MS = 10_000;
 const MAX_REPLY_BYTES = 1 << 20;
 const MAX_LOGGED_FAULTS = 10;

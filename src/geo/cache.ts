@@ -3,6 +3,7 @@ import { mkdir, open, readdir, readFile, rm, stat, utimes } from 'node:fs/promis
 import { join } from 'node:path';
 import { deserialize, serialize } from 'node:v8';
 import { crc32 } from 'node:zlib';
+import { HOUR_MS } from '../model/time.ts';
 import { replaceFile } from '../system/files.ts';
 import { VERSION } from '../system/package.ts';
 
@@ -13,7 +14,7 @@ const PREAMBLE_BYTES = 12;
 /** The most recently used files of each kind that are kept. */
 const KEPT = { atlas: 4, map: 64, measured: 4, stamp: 64 };
 const KEPT_BYTES_OF_A_KIND = 400 * 2 ** 20;
-const ABANDONED_DRAFT_MS = 3_600_000;
+const ABANDONED_DRAFT_MS = HOUR_MS;
 
 type Kind = keyof typeof KEPT;
 

@@ -21,6 +21,9 @@ export interface Verdict {
   votes: Vote[];
 }
 
+/** A load ratio of 1 means full. */
+export const MAX_LOAD_RATIO = 100;
+
 export interface LoadReport {
   ratio: number;
   capacity?: number;

@@ -5,7 +5,10 @@ export interface Clock {
   wallMs(): number;
 }
 
-const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+export const HOUR_MS = 3_600_000;
+export const DAY_MS = 24 * HOUR_MS;
+
+const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: HOUR_MS, d: DAY_MS };
 
 /** Reads `500ms`, `10s`, `5m` or `1h30m` as milliseconds. A bare number is seconds. */
 export function parseDuration(value: string | number): number | undefined {

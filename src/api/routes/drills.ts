@@ -1,11 +1,12 @@
 import { z } from 'zod';
 import { DRILLS } from '../../control/intents.ts';
+import { DAY_MS } from '../../model/time.ts';
 import type { Api, Node } from '../context.ts';
 import { durationField, reasonField } from '../fields.ts';
 import { drillSummarySchema, drillView, drillViewSchema } from '../views/drills.ts';
 
 const MIN_DRILL_MS = 500;
-const MAX_DRILL_MS = 24 * 3_600_000;
+const MAX_DRILL_MS = DAY_MS;
 const DEFAULT_DRILL_MS = 5 * 60_000;
 
 const params = z.object({ id: z.string() });

@@ -2,7 +2,8 @@ import { z } from 'zod';
 import { Refusal } from '../../control/refusal.ts';
 import { predictLoss } from '../../control/safety.ts';
 import { findRegion, regionName } from '../../control/situation.ts';
-import type { LoadReport } from '../../model/facts.ts';
+import { MAX_LOAD_RATIO, type LoadReport } from '../../model/facts.ts';
+import { DAY_MS } from '../../model/time.ts';
 import type { Api, Node } from '../context.ts';
 import {
   durationField,
@@ -21,8 +22,7 @@ import {
   regionsView,
 } from '../views/regions.ts';
 
-const MAX_LOAD_RATIO = 100;
-const MAX_DRAIN_MS = 24 * 3_600_000;
+const MAX_DRAIN_MS = DAY_MS;
 
 const loadBody = z
   .strictObject({
