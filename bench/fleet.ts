@@ -3,9 +3,9 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import { pino } from 'pino';
 import { FLEET_TOPICS, joinFleet } from '../src/control/fleet.ts';
+import { shortDigest } from '../src/model/digest.ts';
 import type { ProbeResult } from '../src/model/facts.ts';
 import { emptyMemory, saveMemory } from '../src/plan/memory.ts';
-import { digestOf } from '../src/store/entry.ts';
 import { systemClock as clock } from '../src/system/clock.ts';
 import { ask } from '../test/fleet/ask.ts';
 import { configOf } from '../test/fleet/support.ts';
@@ -94,7 +94,7 @@ function capacityState() {
 /** Real stores and fleets in this process, with checks at 10 s and 30 regions. */
 async function startFleet(size: number, checkCount: number) {
   const redis = await startRedis();
-  const keys = Array.from({ length: checkCount }, (_, index) => digestOf(String(index)));
+  const keys = Array.from({ length: checkCount }, (_, index) => shortDigest(String(index)));
   const config = configOf(
     Object.fromEntries(keys.map((key, at) => [key, at % REGIONS.length])),
     'majority',

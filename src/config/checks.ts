@@ -2,10 +2,10 @@ import { X509Certificate } from 'node:crypto';
 import { z } from 'zod';
 import { formatAddress, parseAddress, parseEndpoint, type Endpoint } from '../model/address.ts';
 import type { CheckTarget, HealthCheck, SteeredName } from '../model/config.ts';
+import { jsonDigest } from '../model/digest.ts';
 import { parseName } from '../model/name.ts';
 import { HOUR_MS } from '../model/time.ts';
 import { typeCode } from '../zone/types.ts';
-import { shortHash } from './digest.ts';
 import { MEGABYTE, readNamedFile } from './files.ts';
 import { duration, filePath, hostName, parsed, quote } from './values.ts';
 import type { Path, YamlSource } from './yaml.ts';
@@ -183,7 +183,7 @@ export function addCheck(
     failureThreshold: block.failure_threshold,
     successThreshold: block.success_threshold,
   };
-  const key = shortHash(definition);
+  const key = jsonDigest(definition);
   checks.byKey.set(key, { key, ...definition });
   checks.known.set(written, key);
   return key;

@@ -1,12 +1,8 @@
-import { createHash } from 'node:crypto';
 import type { Config } from '../model/config.ts';
+import { jsonDigest } from '../model/digest.ts';
 import { mixBits } from '../model/random.ts';
 import type { Zone } from '../model/zone.ts';
 import { hashText } from '../zone/hash.ts';
-
-export function shortHash(value: unknown): string {
-  return createHash('sha256').update(JSON.stringify(value)).digest('hex').slice(0, 16);
-}
 
 /** A sum over the records, so that their order does not count and a million need no sorting. */
 function zoneSum({ records }: Zone): number {
@@ -24,7 +20,7 @@ const originOf = (url: string): string => new URL(url).origin;
 export function digestOf(config: Omit<Config, 'digest'>, zones: Zone[]): string {
   const { capacity, dns, latency } = config;
   const routings = config.routings.map(({ policy, regions, failoverOrder, rules }) =>
-    shortHash([
+    jsonDigest([
       policy,
       regions,
       [...failoverOrder],
@@ -36,10 +32,10 @@ export function digestOf(config: Omit<Config, 'digest'>, zones: Zone[]): string 
     url: originOf(capacity.prometheus.url),
     bearerToken: undefined,
   };
-  return shortHash([
+  return jsonDigest([
     zones.map((zone) => `${zone.name} ${zoneSum(zone)}`).sort(),
     config.regions,
-    config.names.map((name) => shortHash({ ...name, routing: routings[name.routing] })).sort(),
+    config.names.map((name) => jsonDigest({ ...name, routing: routings[name.routing] })).sort(),
     [config.quorum, config.slowStartMs, config.geoDatabases.length],
     [latency.maxNetworks, latency.tableFile !== undefined],
     { ...capacity, prometheus },

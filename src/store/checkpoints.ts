@@ -1,9 +1,10 @@
 import { readdirSync } from 'node:fs';
 import { rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { shortDigest } from '../model/digest.ts';
 import type { Clock } from '../model/time.ts';
 import { readText, replaceFile } from '../system/files.ts';
-import { digestOf, FORMAT, formatLabel, hasLapsed, parseLabel } from './entry.ts';
+import { FORMAT, formatLabel, hasLapsed, parseLabel } from './entry.ts';
 import type { Observations } from './observations.ts';
 import { seal, unseal } from './seal.ts';
 import type { Troubles } from './troubles.ts';
@@ -14,7 +15,7 @@ const CHECKPOINT = /^[0-9a-f]{16}\.\d+$/;
 const wallOffsetMs = (clock: Clock): number => clock.wallMs() - clock.monotonicMs();
 
 /** The format is part of the name, so that we never write over a later version's file. */
-const fileOf = (folder: string, id: string): string => join(folder, `${digestOf(id)}.${FORMAT}`);
+const fileOf = (folder: string, id: string): string => join(folder, `${shortDigest(id)}.${FORMAT}`);
 
 /**
  * Loads the observations on disk, which are kept one to a file. Gives the function that saves

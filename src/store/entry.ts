@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { shortDigest } from '../model/digest.ts';
 import type { Topic } from '../model/store.ts';
 
 /** Of everything on disk and in Redis. Data of a later format is passed over and left in place. */
@@ -41,16 +41,12 @@ export function parseEntryId(id: string): EntryName {
   };
 }
 
-export function digestOf(text: string): string {
-  return createHash('sha256').update(text).digest('hex').slice(0, 16);
-}
-
 export function measure(body: string): Pick<Label, 'bytes' | 'digest'> {
   const bytes = Buffer.byteLength(body);
   if (bytes > MAX_ENTRY_BYTES) {
     throw new RangeError(`An entry of ${bytes} bytes is over the limit of ${MAX_ENTRY_BYTES}`);
   }
-  return { bytes, digest: digestOf(body) };
+  return { bytes, digest: shortDigest(body) };
 }
 
 /** `offsetMs` is how far the clock of the place that keeps the label is ahead of ours. */

@@ -2,9 +2,9 @@ import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir, readdir, realpath, rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { shortDigest } from '../model/digest.ts';
 import { messageOf, OperatorError } from '../model/problem.ts';
 import { readText, replaceFile } from '../system/files.ts';
-import { digestOf } from './entry.ts';
 import { lockFolder } from './lock.ts';
 import type { Troubles } from './troubles.ts';
 
@@ -33,7 +33,7 @@ export async function openFolder(directory: string, troubles: Troubles): Promise
       intents: await prepare(join(path, 'intents')),
       observations: await prepare(join(path, 'observations')),
       isNew,
-      token: digestOf(`${identity} ${path}`).slice(0, 8),
+      token: shortDigest(`${identity} ${path}`).slice(0, 8),
       async markUsed() {
         if (isNew) await replaceFile(identityFile, `${identity}\n`).catch(troubles.writeFailed);
       },

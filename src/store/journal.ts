@@ -1,8 +1,8 @@
 import { constants, existsSync, renameSync } from 'node:fs';
 import { copyFile, open } from 'node:fs/promises';
 import { join } from 'node:path';
+import { shortDigest } from '../model/digest.ts';
 import { readText, replaceFile } from '../system/files.ts';
-import { digestOf } from './entry.ts';
 import type { Intents } from './intents.ts';
 import { seal, unseal } from './seal.ts';
 import type { Troubles } from './troubles.ts';
@@ -124,7 +124,7 @@ async function readCopy(
     text.endsWith('\n') &&
     all.every((line) => line === HEADING || lines.has(line));
   if (exists && !sound) {
-    await copyFile(file, `${file}.damaged-${digestOf(text)}`).catch(troubles.writeFailed);
+    await copyFile(file, `${file}.damaged-${shortDigest(text)}`).catch(troubles.writeFailed);
   }
   return { file, exists, sound, lines };
 }

@@ -1,6 +1,7 @@
+import { shortDigest } from '../model/digest.ts';
 import type { ObservationTopic, Topic } from '../model/store.ts';
 import type { Clock } from '../model/time.ts';
-import { digestOf, formatLabel, hasLapsed, MAX_ENTRY_BYTES, measure } from './entry.ts';
+import { formatLabel, hasLapsed, MAX_ENTRY_BYTES, measure } from './entry.ts';
 import { parseEntryId, parseLabel, type Label, type Step } from './entry.ts';
 import type { ExchangeReply, ExchangeRequest } from './exchange.ts';
 import { Intents, type Write } from './intents.ts';
@@ -176,7 +177,7 @@ export class Replica {
     if (
       body === null ||
       Buffer.byteLength(body) > MAX_ENTRY_BYTES ||
-      digestOf(body) !== label.digest
+      shortDigest(body) !== label.digest
     ) {
       // Once it is gone, whoever holds a sound copy sends it again.
       listing.passed = 'remove';

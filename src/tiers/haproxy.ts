@@ -1,8 +1,8 @@
+import { jsonDigest } from '../model/digest.ts';
 import type { Feed } from '../model/plan.ts';
 import type { ProxySettings, Tier } from '../model/tier.ts';
 import type { Line } from './split.ts';
 import {
-  contentVersion,
   healthPaths,
   identifier,
   indent,
@@ -148,7 +148,7 @@ export function renderHaproxy(tier: Tier, files: HaproxyFiles): string {
     NOTICE,
     section('global', [
       `stats socket ${plainPath(files.socket)} mode 600 level admin`,
-      `set-var ${VERSION_VARIABLE} str(${contentVersion(tier)})`,
+      `set-var ${VERSION_VARIABLE} str(${jsonDigest(tier)})`,
     ]),
     section('defaults', [
       `mode ${mode}`,

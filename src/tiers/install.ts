@@ -9,13 +9,13 @@ import { text as readAll } from 'node:stream/consumers';
 import { setTimeout as pause } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { parseEndpoint } from '../model/address.ts';
+import { jsonDigest } from '../model/digest.ts';
 import type { Feed } from '../model/plan.ts';
 import { messageOf, OperatorError } from '../model/problem.ts';
 import type { Tier } from '../model/tier.ts';
 import { replaceFile } from '../system/files.ts';
 import { renderHaproxy, renderHaproxyMap, VERSION_VARIABLE } from './haproxy.ts';
 import { listenAddresses, renderNginx, retirementMarker } from './nginx.ts';
-import { contentVersion } from './split.ts';
 
 /** Where things are on the proxy's host. Paths are absolute. */
 export interface ProxyHost {
@@ -119,7 +119,7 @@ function haproxyInstaller({ output, socket, masterSocket }: ProxyHost): Installe
       await replaceFile(output, text, READABLE);
     },
     async activate(wanted) {
-      const version = contentVersion(wanted.tier);
+      const version = jsonDigest(wanted.tier);
       let current = await runsVersion(socket, version);
       // A reload that HAProxy could not finish is not asked for again and again.
       if (!current && reloadedFor !== version) {

@@ -1,9 +1,9 @@
+import { jsonDigest } from '../model/digest.ts';
 import type { Feed } from '../model/plan.ts';
 import { SHED_LEASE_MS, type ProxySettings, type Tier } from '../model/tier.ts';
 import { parseDuration } from '../model/time.ts';
 import type { Line, Slots } from './split.ts';
 import {
-  contentVersion,
   healthPaths,
   identifier,
   indent,
@@ -197,7 +197,7 @@ export function renderNginx(
     ...draw(slots),
     ...route(tier, slots, shedUntilSeconds),
   ];
-  const marker = `${plainPath(markers)}/${contentVersion([tier, routing])}`;
+  const marker = `${plainPath(markers)}/${jsonDigest([tier, routing])}`;
   const local = locations(settings, marker, false);
   return [
     NOTICE,

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { jsonDigest } from '../model/digest.ts';
 import type { Feed } from '../model/plan.ts';
 import { OperatorError } from '../model/problem.ts';
 import type { Tier, VersionedFeed } from '../model/tier.ts';
@@ -41,10 +41,6 @@ export function toSlots({ peers }: Tier, feed: Feed): Slots {
   return { keep: rest(), forward, shed };
 }
 
-export function contentVersion(content: unknown): string {
-  return createHash('sha256').update(JSON.stringify(content)).digest('hex').slice(0, 16);
-}
-
 /** Rounds to whole slots first, so that a change too small for a proxy to act on is no change. */
 export function publishFeed(feed: Feed): VersionedFeed {
   const { take, rest } = slotDealer();
@@ -53,7 +49,7 @@ export function publishFeed(feed: Feed): VersionedFeed {
     .map(({ region, share }) => ({ region, share: take(share) / SLOTS }))
     .filter(({ share }) => share > 0);
   const content = { keep: rest() / SLOTS, forward, shed };
-  return { version: contentVersion(content), ...content };
+  return { version: jsonDigest(content), ...content };
 }
 
 /** Spells any name in characters that no proxy gives a meaning to. Different names stay different. */

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { expect, it } from 'vitest';
+import { shortDigest } from '../../src/model/digest.ts';
 import { seededRandom } from '../../src/model/random.ts';
-import { digestOf } from '../../src/store/entry.ts';
 import type { ExchangeReply } from '../../src/store/exchange.ts';
 import { createLink } from '../../src/store/redis.ts';
 import { parseRedisUrl } from '../../src/store/redis-url.ts';
@@ -54,7 +54,7 @@ it('models Redis as the real script behaves', async () => {
     }
     const writes = ids().map((id) => {
       const body = `body ${below(2)}`;
-      return { id, label: `${round} ${digestOf(body)}`, body: below(2) ? body : undefined };
+      return { id, label: `${round} ${shortDigest(body)}`, body: below(2) ? body : undefined };
     });
     const request = { writes, removals: below(3) ? [] : ids(), wanted: ids(), news: [] };
     const [realCursor, modelCursor] = cursors.at(-1 - below(4)) ?? [];

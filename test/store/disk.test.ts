@@ -11,7 +11,7 @@ import {
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { z } from 'zod';
-import { digestOf } from '../../src/store/entry.ts';
+import { shortDigest } from '../../src/model/digest.ts';
 import { makeFolder } from '../support/folder.ts';
 import { ROOT, startProgram } from '../support/program.ts';
 import { eventually } from '../support/wait.ts';
@@ -96,7 +96,7 @@ describe('the journal', () => {
 
   it('keeps what only another version understands through a rewrite', async () => {
     const { store, copies } = await used();
-    const newer = `${digestOf('2 from the future')} 2 from the future\n`;
+    const newer = `${shortDigest('2 from the future')} 2 from the future\n`;
     for (const file of copies) appendFileSync(file, newer);
     rmSync(copies[1]!);
     const stranger = await store.reopen({ topics: [{ ...DRAINS, schema: z.number() }] });
@@ -175,7 +175,7 @@ describe('checkpoints', () => {
     const [damaged, sound] = files(store.directory) as [string, string];
     DAMAGE.torn!(damaged);
     const newer = sound.replace(/1$/, '2');
-    writeFileSync(newer, `${digestOf('2 later')} 2 later\n`);
+    writeFileSync(newer, `${shortDigest('2 later')} 2 later\n`);
     const again = await store.reopen();
     expect(readings(again)).toHaveLength(1);
     expect(again.status()).toMatchObject({ diskErrors: 1, skipped: 1 });

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
+import { shortDigest } from '../../src/model/digest.ts';
 import type { Store } from '../../src/model/store.ts';
-import { digestOf } from '../../src/store/entry.ts';
 import { parseRedisUrl } from '../../src/store/redis-url.ts';
 import { makeCertificates } from '../support/certificates.ts';
 import { startRedis } from '../support/redis.ts';
@@ -142,7 +142,8 @@ describe('data in Redis', () => {
     await writer.decide(DRAINS, 'tokyo', 'why');
     await settled(writer);
     await redis.cli('HSET', BODIES, await redis.cli('HKEYS', BODIES), 'corrupt');
-    const label = (body: string) => `1 ${Date.now()}.0 0 boot 1 ${body.length} ${digestOf(body)}`;
+    const label = (body: string) =>
+      `1 ${Date.now()}.0 0 boot 1 ${body.length} ${shortDigest(body)}`;
     const strays = [
       ['drain boot:1 newer', '2 anything', '{}'],
       ['drain boot:1 junk', label('{"not'), '{"not'],

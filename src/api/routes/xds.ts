@@ -2,6 +2,7 @@ import type { FastifyReply, FastifyRequest } from 'fastify';
 import { z } from 'zod';
 import { Refusal } from '../../control/refusal.ts';
 import { findRegion } from '../../control/situation.ts';
+import { jsonDigest } from '../../model/digest.ts';
 import {
   CLUSTER_TYPE,
   ENDPOINTS_TYPE,
@@ -9,7 +10,6 @@ import {
   renderEnvoyEndpoints,
   typeUrl,
 } from '../../tiers/envoy-clusters.ts';
-import { contentVersion } from '../../tiers/split.ts';
 import type { Api, Node } from '../context.ts';
 import { tierOf } from './feed.ts';
 
@@ -68,7 +68,7 @@ export function xdsRoutes(api: Api, { controller }: Node, guard: Guard): void {
               wanted.length === 0 || wanted.includes(name ?? cluster_name),
           )
           .map((resource) => ({ '@type': typeUrl(type), ...resource }));
-        return { version_info: contentVersion(resources), type_url: typeUrl(type), resources };
+        return { version_info: jsonDigest(resources), type_url: typeUrl(type), resources };
       },
     );
   }
