@@ -1,4 +1,5 @@
 import { formatEndpoint } from '../model/address.ts';
+import { alignColumns } from '../model/columns.ts';
 import { judge, type Finding } from './findings.ts';
 import { FEATURES, type Feature } from './server.ts';
 import type { Survey } from './survey.ts';
@@ -64,17 +65,11 @@ export function formatReport({ zone, ok, parent, servers, findings }: Report): s
 
 function formatServers(servers: ServerRow[]): string {
   const heading = ['name server', 'address', ...FEATURES, 'serial'].map((it) => it.toUpperCase());
-  const rows = [
-    heading,
-    ...servers.map((row) => [
-      row.name,
-      row.address,
-      ...FEATURES.map((feature) => (row[feature] === null ? '-' : row[feature] ? 'ok' : 'FAIL')),
-      String(row.serial ?? '-'),
-    ]),
-  ];
-  const widths = heading.map((_, column) => Math.max(...rows.map((row) => row[column]!.length)));
-  const align = (row: string[]): string =>
-    row.map((cell, column) => cell.padEnd(widths[column]!)).join('  ');
-  return rows.map((row) => align(row).trimEnd()).join('\n');
+  const rows = servers.map((row) => [
+    row.name,
+    row.address,
+    ...FEATURES.map((feature) => (row[feature] === null ? '-' : row[feature] ? 'ok' : 'FAIL')),
+    String(row.serial ?? '-'),
+  ]);
+  return alignColumns(heading, rows).join('\n');
 }

@@ -1,4 +1,4 @@
-import { median } from './numbers.ts';
+import { median } from '../model/numbers.ts';
 import type { Region } from './region.ts';
 import { hasPassed, type Timer } from './timer.ts';
 

@@ -1,6 +1,6 @@
+import { clamp, mean, sum } from '../model/numbers.ts';
 import type { Layout } from './layout.ts';
 import { averageIn, markLumpy, noteLumps } from './lumps.ts';
-import { clamp, mean, sum } from './numbers.ts';
 import type { Region } from './region.ts';
 import { judgeResponse } from './stalls.ts';
 import { blend, type Bounds, type Flows, type Trail } from './trail.ts';

@@ -1,7 +1,7 @@
+import { sum } from '../model/numbers.ts';
 import type { Feed } from '../model/plan.ts';
 import { guestLoad } from './demand.ts';
 import type { Layout } from './layout.ts';
-import { sum } from './numbers.ts';
 import type { Region } from './region.ts';
 import { stayingHome, type Flows } from './trail.ts';
 

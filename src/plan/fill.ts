@@ -1,6 +1,6 @@
 import type { RegionIndex } from '../model/config.ts';
+import { clamp, sum } from '../model/numbers.ts';
 import type { Cohort } from './flows.ts';
-import { clamp, sum } from './numbers.ts';
 import { createRouter, route, type Gates, type Router } from './route.ts';
 
 /** One region as the solver sees it. Levels are load ratios, and the rest is in units of capacity. */

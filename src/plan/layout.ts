@@ -1,9 +1,9 @@
 import type { Config, RegionIndex } from '../model/config.ts';
 import type { ClientGroup, Groups } from '../model/group.ts';
+import { mean } from '../model/numbers.ts';
 import { findFamilies, type Family } from './families.ts';
-import { mean } from './numbers.ts';
-import { forwardingTargets } from './targets.ts';
 import { sampleStreams, type Stream } from './streams.ts';
+import { forwardingTargets } from './targets.ts';
 
 export interface Audience extends ClientGroup {
   /** In a spread group, by region: that region, then its `failover_order` within the group. */

@@ -1,5 +1,5 @@
+import { clamp } from '../model/numbers.ts';
 import { FULL } from './fill.ts';
-import { clamp } from './numbers.ts';
 import type { Region } from './region.ts';
 import type { Flows } from './trail.ts';
 

@@ -1,15 +1,15 @@
 import type { Config } from '../model/config.ts';
 import type { Facts } from '../model/facts.ts';
 import type { Groups } from '../model/group.ts';
+import { sum } from '../model/numbers.ts';
 import type { Plan } from '../model/plan.ts';
 import { arrivalsOf, cacheBounds, cacheDelaysMs, inferDemand, noteDepartures } from './demand.ts';
 import { describeRegion } from './describe.ts';
 import { planFeeds, proxyFlows } from './feed.ts';
+import { findCohorts, findFlows, type Cohort } from './flows.ts';
 import { gatesOf, moveGates } from './gates.ts';
 import { layOut, type Layout } from './layout.ts';
 import type { Memory, Round } from './memory.ts';
-import { findCohorts, findFlows, type Cohort } from './flows.ts';
-import { sum } from './numbers.ts';
 import type { Region } from './region.ts';
 import { readReports, reportIntervalMs } from './reports.ts';
 import { findService, leftByDrain } from './service.ts';

@@ -1,6 +1,6 @@
 import type { LoadFact } from '../model/facts.ts';
+import { clamp, mean, median } from '../model/numbers.ts';
 import type { Layout } from './layout.ts';
-import { clamp, mean, median } from './numbers.ts';
 import { NEW_REGION, type Region, type RegionMemory } from './region.ts';
 import { hasPassed, stepsPassed, type Timer } from './timer.ts';
 

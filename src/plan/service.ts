@@ -1,8 +1,8 @@
 import type { Facts } from '../model/facts.ts';
+import { sameItems } from '../model/numbers.ts';
 import { moveBreakers, TRICKLE } from './breaker.ts';
 import type { Layout } from './layout.ts';
 import type { Memory } from './memory.ts';
-import { sameItems } from './numbers.ts';
 import { advanceRamps, sameEntries } from './ramps.ts';
 import type { Region } from './region.ts';
 import { findAvailability, Rank, type Availability, type Standing } from './situation.ts';

@@ -1,6 +1,6 @@
+import { sameItems } from '../model/numbers.ts';
 import type { Split, Steering } from '../model/plan.ts';
 import type { Audience, Layout } from './layout.ts';
-import { sameItems } from './numbers.ts';
 import { createRouter, route, type Gates, type Router } from './route.ts';
 import { givingWayAt, type Availability, type Situation } from './situation.ts';
 

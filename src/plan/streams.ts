@@ -1,8 +1,8 @@
 import type { RegionIndex } from '../model/config.ts';
 import type { Groups } from '../model/group.ts';
+import { sum } from '../model/numbers.ts';
 import { seededRandom } from '../model/random.ts';
 import type { Family } from './families.ts';
-import { sum } from './numbers.ts';
 
 /** The clients of one group of one family that have the same home. */
 export interface Stream {

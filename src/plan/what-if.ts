@@ -1,13 +1,13 @@
 import type { Config } from '../model/config.ts';
 import type { Facts } from '../model/facts.ts';
 import type { Groups } from '../model/group.ts';
+import { sum } from '../model/numbers.ts';
 import type { Prediction } from '../model/plan.ts';
 import { balance } from './balance.ts';
 import { TRICKLE } from './breaker.ts';
 import { cacheBounds, demandOf, loadUnder } from './demand.ts';
-import type { Memory, Round } from './memory.ts';
 import { findCohorts, findFlows, type Cohort } from './flows.ts';
-import { sum } from './numbers.ts';
+import type { Memory, Round } from './memory.ts';
 import { plan } from './plan.ts';
 import type { Region } from './region.ts';
 import { MAX_LOAD } from './reports.ts';

@@ -1,7 +1,7 @@
 import type { Config } from '../model/config.ts';
 import type { Facts } from '../model/facts.ts';
+import { mean, sum } from '../model/numbers.ts';
 import { seededRandom, type Random } from '../model/random.ts';
-import { mean, sum } from '../plan/numbers.ts';
 import type { CurveName } from './caches.ts';
 import { regionsUnder, regionWeights, type Scenario } from './scenario.ts';
 import { startServers, type Mode, type Servers } from './servers.ts';

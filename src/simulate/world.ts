@@ -1,8 +1,8 @@
 import type { Config } from '../model/config.ts';
+import { sum } from '../model/numbers.ts';
 import { distanceKm } from '../model/place.ts';
 import type { Feed } from '../model/plan.ts';
 import type { Random } from '../model/random.ts';
-import { sum } from '../plan/numbers.ts';
 import { createCaches, type CurveName } from './caches.ts';
 import { demandAt, regionsUnder, type PerRegion, type Scenario } from './scenario.ts';
 

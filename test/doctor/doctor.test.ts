@@ -4,7 +4,7 @@ import packet from 'dns-packet';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { resolveThrough } from '../../src/doctor/ask.ts';
 import { findParent } from '../../src/doctor/parent.ts';
-import { startKnot } from '../probe/knot.ts';
+import { startKnot } from '../support/knot.ts';
 import { writeConfig } from '../support/node.ts';
 import { freePort } from '../support/ports.ts';
 import { spillway } from '../support/program.ts';

@@ -1,6 +1,6 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import { test } from 'vitest';
-import { mean, sum } from '../../src/plan/numbers.ts';
+import { mean, sum } from '../../src/model/numbers.ts';
 import { startCrowd } from '../support/crowd.ts';
 import { ADDRESS, FRANKFURT, OREGON, threeRegions, TOKYO } from '../support/example.ts';
 import { CLIENT, startNode, writeConfig } from '../support/node.ts';

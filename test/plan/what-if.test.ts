@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { sum } from '../../src/plan/numbers.ts';
+import { sum } from '../../src/model/numbers.ts';
 import { ABC, BALANCE, HALVE, name, planner } from './support.ts';
 
 const TIER = "{ forward_address: '127.0.0.1:9' }";

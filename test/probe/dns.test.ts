@@ -5,8 +5,8 @@ import packet from 'dns-packet';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { parseNetwork } from '../../src/model/address.ts';
 import { queryDns } from '../../src/probe/dns-client.ts';
+import { startKnot } from '../support/knot.ts';
 import { freePort } from '../support/ports.ts';
-import { startKnot } from './knot.ts';
 import { down, probeOnce, UP } from './support.ts';
 
 const server = { host: '127.0.0.1', port: 0 };

@@ -4,11 +4,11 @@ import { expect, test } from 'vitest';
 import { dig } from '../support/dig.ts';
 import { ADDRESS, answerFor, threeRegions } from '../support/example.ts';
 import { makeFolder } from '../support/folder.ts';
+import { startKnot } from '../support/knot.ts';
 import { CACHE, CLIENT, startNode, writeConfig, type TestNode } from '../support/node.ts';
 import { spillway } from '../support/program.ts';
 import { startStandIn } from '../support/stand-in.ts';
 import { eventually } from '../support/wait.ts';
-import { startKnot } from './knot.ts';
 
 async function startRegions(timing = 'interval: 500ms') {
   const regions = [await startStandIn(), await startStandIn(), await startStandIn()] as const;

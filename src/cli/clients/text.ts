@@ -1,3 +1,4 @@
+import { alignColumns } from '../../model/columns.ts';
 import { formatDuration } from '../../model/time.ts';
 
 /** What could move the cursor, start a line or reorder one. */
@@ -9,15 +10,9 @@ export function plain(line: string): string {
 }
 
 export function table(header: string[], rows: string[][]): string[] {
-  const cells = [header, ...rows].map((row) => row.map(plain));
-  const widths = header.map((_, column) =>
-    cells.reduce((widest, row) => Math.max(widest, row[column]!.length), 0),
-  );
-  return cells.map((row) =>
-    row
-      .map((cell, column) => cell.padEnd(widths[column]!))
-      .join('  ')
-      .trimEnd(),
+  return alignColumns(
+    header.map(plain),
+    rows.map((row) => row.map(plain)),
   );
 }
 

@@ -1,3 +1,5 @@
+import { clamp } from '../../model/numbers.ts';
+
 export interface Point {
   x: number;
   y: number;
@@ -17,9 +19,6 @@ const SPREAD_ROUNDS = 30;
 const LEADER_LENGTHS = [4, 24];
 /** A bow this high at least, so that an arc between neighbours clears their markers. */
 const MIN_BOW = 34;
-
-const clamp = (value: number, least: number, most: number): number =>
-  Math.max(least, Math.min(value, most));
 
 const distance = (from: Point, to: Point): number => Math.hypot(to.x - from.x, to.y - from.y);
 

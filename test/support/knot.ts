@@ -1,8 +1,8 @@
 import { join } from 'node:path';
-import { dig } from '../support/dig.ts';
-import { makeFolder } from '../support/folder.ts';
-import { startProgram } from '../support/program.ts';
-import { eventually } from '../support/wait.ts';
+import { dig } from './dig.ts';
+import { makeFolder } from './folder.ts';
+import { startProgram } from './program.ts';
+import { eventually } from './wait.ts';
 
 /** Knot on a loopback address, serving these master files by zone name. */
 export async function startKnot(
