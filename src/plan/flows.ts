@@ -1,12 +1,12 @@
 import type { RegionIndex } from '../model/config.ts';
 import type { Audience, Layout } from './layout.ts';
 import { createRouter, route, type Gates } from './route.ts';
-import type { Situation } from './situation.ts';
+import type { FamilySituation } from './situation.ts';
 import { stayingHome, type Flows } from './trail.ts';
 
 /** Clients with the same home, order and choice of regions: a stream in its present situation. */
 export interface Cohort {
-  situation: Situation;
+  situation: FamilySituation;
   audience: Audience;
   home: RegionIndex;
   part: number;
@@ -14,7 +14,10 @@ export interface Cohort {
   candidates: RegionIndex[];
 }
 
-export function findCohorts(layout: Layout, situationOf: (family: number) => Situation): Cohort[] {
+export function findCohorts(
+  layout: Layout,
+  situationOf: (family: number) => FamilySituation,
+): Cohort[] {
   return layout.streams.map(({ family, group, home, part }) => {
     const situation = situationOf(family);
     const audience = layout.audiences[situation.routing]![group]!;

@@ -1,6 +1,6 @@
 import type { RegionIndex } from '../model/config.ts';
 import type { Audience } from './layout.ts';
-import type { Situation } from './situation.ts';
+import type { FamilySituation } from './situation.ts';
 import { homeOf } from './streams.ts';
 
 /** By region: the part that it takes of the clients that reach it. The rest go down the order. */
@@ -62,7 +62,7 @@ export function createRouter(gates: Gates, minWeight: number): Router {
  */
 export function route(
   router: Router,
-  situation: Situation,
+  situation: FamilySituation,
   audience: Audience,
   amount: number,
   only?: RegionIndex,
@@ -77,7 +77,11 @@ export function route(
 }
 
 // Presence counts against the best in the order, so a ramp never leaves clients without a region.
-function findBest(router: Router, { ranks, presence }: Situation, order: RegionIndex[]): void {
+function findBest(
+  router: Router,
+  { ranks, presence }: FamilySituation,
+  order: RegionIndex[],
+): void {
   let rank = 255;
   let full = 0;
   for (let at = 0; at < order.length && (rank > 0 || full < 1); at++) {
@@ -94,7 +98,7 @@ function findBest(router: Router, { ranks, presence }: Situation, order: RegionI
 /** Offers clients to the first region that they reach, and returns what it passes on. */
 function seat(
   router: Router,
-  situation: Situation,
+  situation: FamilySituation,
   region: RegionIndex,
   isHome: boolean,
   amount: number,
@@ -136,7 +140,7 @@ function giveBack(router: Router, order: RegionIndex[], reach: number, fraction:
 
 function walk(
   router: Router,
-  situation: Situation,
+  situation: FamilySituation,
   order: RegionIndex[],
   home: RegionIndex,
   amount: number,
@@ -167,7 +171,7 @@ function walk(
 
 function spread(
   router: Router,
-  situation: Situation,
+  situation: FamilySituation,
   { order, detours }: Audience,
   amount: number,
   only: RegionIndex | undefined,

@@ -29,7 +29,7 @@ export interface Standing {
 }
 
 /** The standing of the regions for the families that have the same weights and health. */
-export interface Situation extends Standing {
+export interface FamilySituation extends Standing {
   /** Equal keys mean equal situations, while the regions' own standing stays the same. */
   key: string;
   routing: number;
@@ -45,7 +45,7 @@ export interface Health {
 export interface Availability {
   standing: Standing;
   health: Health;
-  situations: Situation[];
+  situations: FamilySituation[];
   /** By family: a position in `situations`, and which records are given out. */
   families: { split: number; serving: boolean[] }[];
   /** By region: for how many names all its records are down. */
@@ -53,7 +53,7 @@ export interface Availability {
 }
 
 export function findAvailability(layout: Layout, standing: Standing, health: Health): Availability {
-  const situations: Situation[] = [];
+  const situations: FamilySituation[] = [];
   const positions = new Map<string, number>();
   const namesDown = layout.weights.map(() => 0);
   // By check number: 0 while it fails, and then up to 1 with its slow start.
@@ -78,7 +78,7 @@ function situate(
   { routing, profile, records, checks, weights }: Family,
   standing: Standing,
   levels: Float64Array,
-): { situation: Situation; serving: boolean[]; lost: number[] } {
+): { situation: FamilySituation; serving: boolean[]; lost: number[] } {
   const gradeOf = (at: number): number =>
     (levels[checks[at]!] === 0 ? Grade.down : Grade.healthy) + (records[at]!.weight > 0 ? 0 : 1);
   const best = weights.map(() => Infinity);

@@ -2,7 +2,7 @@ import { sameItems } from '../model/numbers.ts';
 import type { Split, Steering } from '../model/plan.ts';
 import type { Audience, Layout } from './layout.ts';
 import { createRouter, route, type Gates, type Router } from './route.ts';
-import { givingWayAt, type Availability, type Situation } from './situation.ts';
+import { givingWayAt, type Availability, type FamilySituation } from './situation.ts';
 
 export interface Steered {
   steering: Steering;
@@ -55,7 +55,7 @@ export function steer(
 
 function split(
   router: Router,
-  situation: Situation,
+  situation: FamilySituation,
   audiences: Audience[],
   { regions, shares }: Entries,
 ): Split {

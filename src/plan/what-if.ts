@@ -11,7 +11,7 @@ import type { Memory, Round } from './memory.ts';
 import { plan } from './plan.ts';
 import type { Region } from './region.ts';
 import { MAX_LOAD } from './reports.ts';
-import { Rank, type Situation } from './situation.ts';
+import { Rank, type FamilySituation } from './situation.ts';
 import type { Flows } from './trail.ts';
 
 /** A smaller rise in load is no harm done by the loss. */
@@ -93,7 +93,7 @@ function countAllLoad({ layout, regions }: Round, flows: Flows, gone: boolean[])
 function cohortsWithout({ layout, regions, availability }: Round, gone: boolean[]): Cohort[] {
   // Ramps end by themselves, but a breaker may never close.
   const presence = regions.map(({ memory }) => (memory.breaker === 'half-open' ? TRICKLE : 1));
-  const situations = new Map<number, Situation>();
+  const situations = new Map<number, FamilySituation>();
   return findCohorts(layout, (family) => {
     const { split } = availability.families[family]!;
     if (!situations.has(split)) {
