@@ -10,14 +10,18 @@ import { describeApi } from './openapi.ts';
 import { handleError, sendProblem } from './problem.ts';
 import { acmeRoutes } from './routes/acme.ts';
 import { consoleRoutes } from './routes/console.ts';
+import { drainRoutes } from './routes/drains.ts';
 import { drillRoutes } from './routes/drills.ts';
 import { eventRoutes } from './routes/events.ts';
 import { feedRoutes } from './routes/feed.ts';
+import { historyRoutes } from './routes/history.ts';
 import { latencyRoutes } from './routes/latency.ts';
+import { loadRoutes } from './routes/load.ts';
 import { nodeRoutes } from './routes/nodes.ts';
 import { publicRoutes } from './routes/public.ts';
 import { recordRoutes } from './routes/records.ts';
 import { regionRoutes } from './routes/regions.ts';
+import { whatIfRoutes } from './routes/what-if.ts';
 import { xdsRoutes } from './routes/xds.ts';
 
 /** A route that takes more says so itself. */
@@ -36,6 +40,10 @@ const HEADERS = {
 
 const GUARDED_ROUTES = [
   regionRoutes,
+  historyRoutes,
+  loadRoutes,
+  drainRoutes,
+  whatIfRoutes,
   recordRoutes,
   drillRoutes,
   nodeRoutes,

@@ -1,4 +1,4 @@
-import type { DrainResult } from '../../api/routes/regions.ts';
+import type { DrainResult } from '../../api/routes/drains.ts';
 import type { RegionView } from '../../api/views/regions.ts';
 import { regionPath } from '../../client/watch.ts';
 import { EXIT, type Outcome } from './exit.ts';

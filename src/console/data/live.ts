@@ -1,7 +1,7 @@
 import { createContext } from 'preact';
 import { useContext } from 'preact/hooks';
 import type { NodesView } from '../../api/routes/nodes.ts';
-import type { HistoryView } from '../../api/routes/regions.ts';
+import type { HistoryView } from '../../api/routes/history.ts';
 import type { RegionsView } from '../../api/views/regions.ts';
 import type { Event } from '../../model/event.ts';
 import { extendHistory, NO_HISTORY } from './history.ts';
