@@ -4,12 +4,12 @@ import type { Config, RegionIndex } from '../model/config.ts';
 import { MAX_LOAD_RATIO } from '../model/facts.ts';
 import { mean } from '../model/numbers.ts';
 import { OperatorError } from '../model/problem.ts';
-import { HOUR_MS } from '../model/time.ts';
+import { DAY_MS, HOUR_MS } from '../model/time.ts';
 import { regionWeights, type Incident, type Scenario } from '../simulate/scenario.ts';
 import { duration, quote, regionName } from './values.ts';
 import { parseYaml, type Path, type YamlSource } from './yaml.ts';
 
-const WEEK_MS = 7 * 86_400_000;
+const WEEK_MS = 7 * DAY_MS;
 const MAX_EVENTS = 1000;
 const MAX_NODES = 20;
 const RANKS = ['first', 'second', 'third'];

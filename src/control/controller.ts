@@ -14,7 +14,6 @@ import { Refusal } from './refusal.ts';
 import type { Setup, Situation } from './situation.ts';
 import { createTableBuilder } from './tables.ts';
 
-/** Ramps, deadlines and stale votes need no message to take effect. */
 /** A turn is followed by a rest this many times as long, or a flood of reports would stall probes. */
 const REST_PER_WORK = 3;
 const SHARE_CAPACITY_MS = 1000;

@@ -13,6 +13,7 @@ import { LOADS, trackLoads } from './loads.ts';
 import { isLive, listNodes, MEMBERS, type FleetNode, type Member } from './members.ts';
 
 const HEARTBEAT_MS = 1000;
+/** How often the loop turns unasked: ramps, deadlines and stale votes take effect with no message. */
 export const TICK_MS = 250;
 /** How often ballots that have not changed are kept from expiring. */
 const RENEW_MS = HOUR_MS / 6;

@@ -6,7 +6,6 @@ import { messageOf } from '../model/problem.ts';
 
 type Source = NonNullable<CapacitySettings['prometheus']>;
 
-/** As for a pushed report. */
 const MAX_QUERY_MS = 10_000;
 const MAX_REPLY_BYTES = 1 << 20;
 const MAX_LOGGED_FAULTS = 10;

@@ -21,7 +21,7 @@ export interface Verdict {
   votes: Vote[];
 }
 
-/** A load ratio of 1 means full. */
+/** For pushed and pulled reports alike. A ratio of 1 means full. */
 export const MAX_LOAD_RATIO = 100;
 
 export interface LoadReport {
