@@ -25,7 +25,7 @@ async function runDemo(options: DemoOptions): Promise<void> {
     import('../demo/example.ts'),
     import('../demo/guide.ts'),
     import('../demo/traffic.ts'),
-    import('./run-server.ts'),
+    import('./daemons/run-server.ts'),
   ]);
   // A drain tried out in the demo must never reach a real server that later uses the same folder.
   const storeDirectory = join(options.stateDir, 'demo');

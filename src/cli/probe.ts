@@ -1,13 +1,13 @@
 import { Command } from 'commander';
+import type { ProbeOptions } from './daemons/run-probe.ts';
 import { addMemberOptions, configOption } from './options.ts';
-import type { ProbeOptions } from './run-probe.ts';
 
 export function probeCommand(): Command {
   const command = new Command('probe')
     .description('Run health checks for a fleet from one more place, without serving DNS')
     .addOption(configOption());
   return addMemberOptions(command).action(async (options: ProbeOptions) => {
-    const { runProbe } = await import('./run-probe.ts');
+    const { runProbe } = await import('./daemons/run-probe.ts');
     await runProbe(options);
   });
 }

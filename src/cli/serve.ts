@@ -5,7 +5,7 @@ export function serveCommand(): Command {
   return addServerOptions(
     new Command('serve').description('Run a name server').addOption(configOption()),
   ).action(async (options: ServerOptions & { config: string }) => {
-    const { runServer } = await import('./run-server.ts');
+    const { runServer } = await import('./daemons/run-server.ts');
     await runServer(options);
   });
 }

@@ -1,7 +1,7 @@
-import { startWorkers } from '../serve/workers.ts';
-import { createLog } from '../system/log.ts';
-import { favourSmallMemory } from '../system/memory.ts';
-import { loadFiles } from './load-files.ts';
+import { startWorkers } from '../../serve/workers.ts';
+import { createLog } from '../../system/log.ts';
+import { favourSmallMemory } from '../../system/memory.ts';
+import { loadFiles } from '../load-files.ts';
 import type { RunningNode, RunOptions } from './node.ts';
 import { handleSignals } from './signals.ts';
 

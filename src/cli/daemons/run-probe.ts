@@ -1,13 +1,13 @@
 import type { Logger } from 'pino';
-import { PROBE_TOPICS, TICK_MS } from '../control/fleet.ts';
-import { coalesce, createQueue } from '../model/queue.ts';
-import type { Config } from '../model/config.ts';
-import { messageOf, OperatorError } from '../model/problem.ts';
-import { startProber } from '../probe/prober.ts';
-import { createLog } from '../system/log.ts';
-import { loadFiles } from './load-files.ts';
+import { PROBE_TOPICS, TICK_MS } from '../../control/fleet.ts';
+import type { Config } from '../../model/config.ts';
+import { messageOf, OperatorError } from '../../model/problem.ts';
+import { coalesce, createQueue } from '../../model/queue.ts';
+import { startProber } from '../../probe/prober.ts';
+import { createLog } from '../../system/log.ts';
+import { loadFiles } from '../load-files.ts';
+import type { MemberOptions } from '../options.ts';
 import { becomeMember } from './member.ts';
-import type { MemberOptions } from './options.ts';
 import { handleSignals, type Service } from './signals.ts';
 
 export type ProbeOptions = MemberOptions & { config: string };

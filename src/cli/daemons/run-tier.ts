@@ -1,14 +1,14 @@
 import { hostname } from 'node:os';
 import { resolve } from 'node:path';
-import { createClient, SpillwayError, type Client } from '../client/index.ts';
-import { servedTierSchema } from '../config/tier.ts';
-import { OperatorError } from '../model/problem.ts';
-import type { Tier } from '../model/tier.ts';
-import { readText, replaceFile } from '../system/files.ts';
-import { createLog } from '../system/log.ts';
-import { renderEnvoyBootstrap } from '../tiers/envoy-bootstrap.ts';
-import { followFeed, shedDeadline } from '../tiers/follow.ts';
-import { INSTALLERS } from '../tiers/install.ts';
+import { createClient, SpillwayError, type Client } from '../../client/index.ts';
+import { servedTierSchema } from '../../config/tier.ts';
+import { OperatorError } from '../../model/problem.ts';
+import type { Tier } from '../../model/tier.ts';
+import { readText, replaceFile } from '../../system/files.ts';
+import { createLog } from '../../system/log.ts';
+import { renderEnvoyBootstrap } from '../../tiers/envoy-bootstrap.ts';
+import { followFeed, shedDeadline } from '../../tiers/follow.ts';
+import { INSTALLERS } from '../../tiers/install.ts';
 
 export interface TierOptions {
   region: string;

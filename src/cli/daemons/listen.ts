@@ -1,12 +1,12 @@
 import type { Server } from 'node:https';
 import { createSecureContext } from 'node:tls';
 import type { Logger } from 'pino';
-import type { Api, Node } from '../api/context.ts';
-import { createApi } from '../api/server.ts';
-import { formatEndpoint } from '../model/address.ts';
-import { messageOf, OperatorError } from '../model/problem.ts';
-import { readText } from '../system/files.ts';
-import { dialable, type ServerOptions } from './options.ts';
+import type { Api, Node } from '../../api/context.ts';
+import { createApi } from '../../api/server.ts';
+import { formatEndpoint } from '../../model/address.ts';
+import { messageOf, OperatorError } from '../../model/problem.ts';
+import { readText } from '../../system/files.ts';
+import { dialable, type ServerOptions } from '../options.ts';
 
 export interface ListeningApi {
   api: Api;

@@ -1,11 +1,11 @@
 import type { Logger } from 'pino';
-import { joinFleet, type Fleet } from '../control/fleet.ts';
-import type { Member } from '../control/members.ts';
-import type { Store, Topic } from '../model/store.ts';
-import { openStore } from '../store/open.ts';
-import { systemClock as clock } from '../system/clock.ts';
-import { VERSION } from '../system/package.ts';
-import type { MemberOptions } from './options.ts';
+import { joinFleet, type Fleet } from '../../control/fleet.ts';
+import type { Member } from '../../control/members.ts';
+import type { Store, Topic } from '../../model/store.ts';
+import { openStore } from '../../store/open.ts';
+import { systemClock as clock } from '../../system/clock.ts';
+import { VERSION } from '../../system/package.ts';
+import type { MemberOptions } from '../options.ts';
 
 /** Opens the state folder, and takes this process's place in the fleet. */
 export async function becomeMember(
