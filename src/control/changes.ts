@@ -1,6 +1,7 @@
 import type { Happening } from '../model/event.ts';
 import type { Verdict } from '../model/facts.ts';
 import type { GivingWay, RegionPlan } from '../model/plan.ts';
+import { listFirst } from '../model/text.ts';
 import { usesOfChecks, type Situation } from './situation.ts';
 
 const NAMES_SHOWN = 3;
@@ -12,8 +13,7 @@ export const GIVING_WAY: Record<GivingWay, string> = {
 };
 
 export function listNames(names: string[]): string {
-  const more = names.length - NAMES_SHOWN;
-  return names.slice(0, NAMES_SHOWN).join(', ') + (more > 0 ? ` and ${more} more` : '');
+  return listFirst(NAMES_SHOWN, names);
 }
 
 function describeVotes({ votes }: Verdict): string {

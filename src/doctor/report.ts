@@ -1,5 +1,5 @@
 import { formatEndpoint } from '../model/address.ts';
-import { alignColumns } from '../model/columns.ts';
+import { alignColumns } from '../model/text.ts';
 import { judge, type Finding } from './findings.ts';
 import { FEATURES, type Feature } from './server.ts';
 import type { Survey } from './survey.ts';

@@ -1,4 +1,4 @@
-import { alignColumns } from '../../model/columns.ts';
+import { alignColumns } from '../../model/text.ts';
 import { formatDuration } from '../../model/time.ts';
 
 /** What could move the cursor, start a line or reorder one. */

@@ -1,4 +1,5 @@
 import type { PredictionView } from '../../api/views/prediction.ts';
+import { listFirst } from '../../model/text.ts';
 import { EXIT, type Outcome } from './exit.ts';
 import type { Session } from './session.ts';
 import { paragraphs, ratio, table } from './text.ts';
@@ -6,8 +7,7 @@ import { paragraphs, ratio, table } from './text.ts';
 const MAX_NAMES = 10;
 
 export function someOf(names: string[]): string {
-  const more = names.length - MAX_NAMES;
-  return names.slice(0, MAX_NAMES).join(', ') + (more > 0 ? ` and ${more} more` : '');
+  return listFirst(MAX_NAMES, names);
 }
 
 export function predictionTable({ regions, overloaded }: PredictionView): string[] {

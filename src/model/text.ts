@@ -10,3 +10,8 @@ export function alignColumns(header: string[], rows: string[][]): string[] {
       .trimEnd(),
   );
 }
+
+export function listFirst(count: number, names: string[]): string {
+  const more = names.length - count;
+  return names.slice(0, count).join(', ') + (more > 0 ? ` and ${more} more` : '');
+}
