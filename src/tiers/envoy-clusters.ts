@@ -2,7 +2,8 @@ import { parseEndpoint } from '../model/address.ts';
 import type { Feed } from '../model/plan.ts';
 import { SHED_LEASE_MS, withoutShedding, type ProxySettings, type Tier } from '../model/tier.ts';
 import { parseDuration } from '../model/time.ts';
-import { identifier, toSlots } from './split.ts';
+import { identifier } from './proxy-text.ts';
+import { toSlots } from './split.ts';
 
 /** An Envoy message in the JSON form of its proto. Undefined fields drop out when it is written. */
 export type Message = Record<string, unknown>;

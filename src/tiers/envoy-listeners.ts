@@ -1,7 +1,7 @@
 import type { ProxySettings, Tier } from '../model/tier.ts';
 import { CLUSTERS, innerAddress, seconds, socketAddress, typed } from './envoy-clusters.ts';
 import type { Message } from './envoy-clusters.ts';
-import { healthPaths, PROBE_AGENT } from './split.ts';
+import { healthPaths, PROBE_AGENT } from './proxy-text.ts';
 import { isHashed } from './support.ts';
 
 /** Clusters of the bootstrap file. */

@@ -1,17 +1,17 @@
 import { jsonDigest } from '../model/digest.ts';
 import type { Feed } from '../model/plan.ts';
 import type { ProxySettings, Tier } from '../model/tier.ts';
-import type { Line } from './split.ts';
 import {
+  forwardName,
   healthPaths,
-  identifier,
   indent,
+  LOCAL,
   NOTICE,
   plainPath,
   PROBE_AGENT,
-  SLOTS,
-  toSlots,
-} from './split.ts';
+  type Line,
+} from './proxy-text.ts';
+import { SLOTS, toSlots } from './split.ts';
 
 /** Absolute paths on the proxy's host. */
 export interface HaproxyFiles {
@@ -21,9 +21,6 @@ export interface HaproxyFiles {
 
 /** Tells which configuration a running HAProxy has loaded. */
 export const VERSION_VARIABLE = 'proc.spillway_version';
-
-const LOCAL = 'spillway_local';
-const forwardName = (region: string): string => `spillway_to_${identifier(region)}`;
 
 function section(title: string, lines: Line[]): string {
   return [title, ...indent(lines)].join('\n');

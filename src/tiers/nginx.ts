@@ -2,20 +2,17 @@ import { jsonDigest } from '../model/digest.ts';
 import type { Feed } from '../model/plan.ts';
 import { SHED_LEASE_MS, type ProxySettings, type Tier } from '../model/tier.ts';
 import { parseDuration } from '../model/time.ts';
-import type { Line, Slots } from './split.ts';
 import {
+  forwardName,
   healthPaths,
-  identifier,
   indent,
+  LOCAL,
   NOTICE,
   plainPath,
   PROBE_AGENT,
-  SLOTS,
-  toSlots,
-} from './split.ts';
-
-const LOCAL = 'spillway_local';
-const forwardName = (region: string): string => `spillway_to_${identifier(region)}`;
+  type Line,
+} from './proxy-text.ts';
+import { SLOTS, toSlots, type Slots } from './split.ts';
 
 function block(title: string, lines: Line[]): string[] {
   return [`${title} {`, ...indent(lines), '}'];

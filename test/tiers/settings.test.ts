@@ -4,7 +4,8 @@ import { loadConfiguration } from '../../src/config/load.ts';
 import { servedTierSchema } from '../../src/config/tier.ts';
 import { describeTier } from '../../src/tiers/describe.ts';
 import { shedDeadline } from '../../src/tiers/follow.ts';
-import { identifier, publishFeed, SLOTS, toSlots } from '../../src/tiers/split.ts';
+import { identifier } from '../../src/tiers/proxy-text.ts';
+import { publishFeed, SLOTS, toSlots } from '../../src/tiers/split.ts';
 import { writeConfig } from '../support/node.ts';
 import { makeTier } from './support.ts';
 
