@@ -109,7 +109,7 @@ export function concludeReport(
     report.load_moved_ms === null &&
       (reported
         ? 'Reports did not show 90% of the load moving before the end.'
-        : 'No load was reported, so only answers were checked.'),
+        : 'No load was reported during the drill, so only answers were checked.'),
   ].filter((note) => note !== false);
 
   const elapsed = Math.max(

@@ -119,9 +119,13 @@ function makeWay(
   );
   const outlets = new Map<RegionIndex, RegionIndex>();
   for (const { cohort } of traffic) {
-    const { home, candidates } = cohort;
+    const { home, candidates, situation } = cohort;
     if (outlets.has(home) || gates.keep[home]! <= rooms[home]!.leastKeep) continue;
-    const outlet = candidates.find((at) => at !== home && spare[at]! > SLACK * rooms[at]!.capacity);
+    // A region on a ramp looks empty, but would pass nearly all of them on.
+    const outlet = candidates.find(
+      (at) =>
+        at !== home && situation.presence[at] === 1 && spare[at]! > SLACK * rooms[at]!.capacity,
+    );
     if (outlet !== undefined && candidates.includes(home)) outlets.set(home, outlet);
   }
   return unplaced.filter(({ cohort: { home, candidates }, amount }) => {

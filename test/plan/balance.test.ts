@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { adoptMemory, emptyMemory, savedMemorySchema, saveMemory } from '../../src/plan/memory.ts';
+import { seededRandom } from '../../src/model/random.ts';
 import { ABC, BALANCE, configOf, HALVE, name, planner } from './support.ts';
 
 describe('by hand', () => {
@@ -274,4 +275,22 @@ describe('what-if', () => {
     expect(world.whatIf('a').stranded).toEqual(['www.example.com']);
     expect(world.whatIf('c').stranded).toEqual([]);
   });
+});
+
+test('while a region warms up, the others never swap their own clients', () => {
+  const random = seededRandom(7);
+  for (let round = 0; round < 60; round++) {
+    const world = planner(BALANCE, { slowStart: '60s' });
+    const loads = { a: random(), b: random(), c: random() };
+    const [drilled, one, other] = [0, 1, 2].map((step) => 'abc'[(round + step) % 3]);
+    world.report(loads);
+    world.facts.drilled.add(drilled);
+    world.wait(3);
+    world.facts.drilled.clear();
+    for (let step = 0; step < 12; step++) {
+      const swapped = Math.min(world.shares(one)[other] ?? 0, world.shares(other)[one] ?? 0);
+      expect(swapped, JSON.stringify({ loads, drilled, step })).toBeLessThan(1);
+      world.wait(6);
+    }
+  }
 });
