@@ -5,6 +5,8 @@ import type { Dispatcher } from './dispatcher.ts';
 import { readSource } from './source.ts';
 import { DATAGRAM_BYTES, SOCKET_BUFFER_BYTES } from './transport.ts';
 
+/** As many as libuv receives from a socket in one turn. */
+const BATCH = 32;
 /** Replies that wait for room in the kernel's buffer. Past this they would only arrive too late. */
 const MAX_QUEUED_REPLIES = 256;
 
@@ -14,9 +16,15 @@ const MAX_QUEUED_REPLIES = 256;
  */
 const WATCHED_SENDS = 1000;
 
-let reply = Buffer.alloc(DATAGRAM_BYTES);
-/** Views of `reply` by length, which `send` would otherwise make anew each time. */
-let replyViews: Buffer[] = [];
+interface Slot {
+  bytes: Uint8Array;
+  length: number;
+  /** Of `bytes` by length, which `send` would otherwise need anew each time. */
+  views: Uint8Array[];
+}
+
+const createSlot = (): Slot => ({ bytes: new Uint8Array(DATAGRAM_BYTES), length: 0, views: [] });
+const slots = Array.from({ length: BATCH }, createSlot);
 
 export async function listenDgram(dispatcher: Dispatcher, endpoint: Endpoint): Promise<Socket> {
   const { responder, counts } = dispatcher;
@@ -25,12 +33,12 @@ export async function listenDgram(dispatcher: Dispatcher, endpoint: Endpoint): P
     type: `udp${family}`,
     recvBufferSize: SOCKET_BUFFER_BYTES,
     sendBufferSize: SOCKET_BUFFER_BYTES,
-    // The default looks each address up on a later tick, by when `reply` would hold another reply.
+    // The default looks each address up on a later tick, by when its slot would hold another reply.
     lookup: (address, _options, found) => found(null, address, family),
   });
   const queries: Buffer[] = [];
   const senders: RemoteInfo[] = [];
-  let queued = false;
+  let waiting = 0;
   let second = 0;
   let sends = 0;
 
@@ -40,38 +48,48 @@ export async function listenDgram(dispatcher: Dispatcher, endpoint: Endpoint): P
     sends = 0;
   }
 
-  function send(length: number, port: number, address: string): void {
+  function sendReplies(count: number): void {
     if (second !== responder.wallSeconds) [second, sends] = [responder.wallSeconds, 0];
-    const view = (replyViews[length] ??= reply.subarray(0, length));
-    socket.send(view, port, address, sends++ < WATCHED_SENDS ? onSent : undefined);
-    queued = socket.getSendQueueCount() > 0;
-    // A queued send keeps its buffer.
-    if (queued) [reply, replyViews] = [Buffer.alloc(DATAGRAM_BYTES), []];
-  }
-
-  function answerArrivals(): void {
-    dispatcher.beginTurn(false);
-    for (let index = 0; index < queries.length; index++) {
-      const query = queries[index]!;
+    const queued = socket.getSendQueueCount();
+    let room = MAX_QUEUED_REPLIES - queued;
+    for (let index = 0; index < count; index++) {
+      const { bytes, length, views } = slots[index]!;
       const { address, port } = senders[index]!;
-      responder.sourceBytes = readSource(address, responder.source);
-      const length = dispatcher.answerDatagram(query, 0, query.length, reply, 0);
       if (length === 0) continue;
       // A socket throws on a send to port 0, which anyone can forge.
-      if (port === 0 || (queued && socket.getSendQueueCount() >= MAX_QUEUED_REPLIES))
-        counts.sendErrors++;
-      else send(length, port, address);
+      if (port === 0 || room-- <= 0) counts.sendErrors++;
+      else {
+        const view = (views[length] ??= bytes.subarray(0, length));
+        socket.send(view, port, address, sends++ < WATCHED_SENDS ? onSent : undefined);
+      }
     }
-    queries.length = senders.length = 0;
+    // A queued send keeps its buffer.
+    if (socket.getSendQueueCount() === queued) return;
+    for (let index = 0; index < count; index++) slots[index] = createSlot();
   }
 
-  // Receiving all that is waiting and then answering it all keeps each path in the processor's cache.
-  socket.on('message', (query: Buffer, sender: RemoteInfo) => {
-    senders.push(sender);
-    if (queries.push(query) === 1) setImmediate(answerArrivals);
-  });
+  function answerWaiting(): void {
+    const count = waiting;
+    if (count === 0) return;
+    waiting = 0;
+    dispatcher.beginTurn(false);
+    for (let index = 0; index < count; index++) {
+      const query = queries[index]!;
+      const slot = slots[index]!;
+      responder.sourceBytes = readSource(senders[index]!.address, responder.source);
+      slot.length = dispatcher.answerDatagram(query, 0, query.length, slot.bytes, 0);
+    }
+    sendReplies(count);
+  }
 
-  socket.on('close', () => (queries.length = senders.length = 0));
+  // Receiving, answering and sending each run over the whole batch, and so stay in the processor's cache.
+  socket.on('message', (query: Buffer, sender: RemoteInfo) => {
+    queries[waiting] = query;
+    senders[waiting++] = sender;
+    if (waiting === BATCH) answerWaiting();
+    else if (waiting === 1) setImmediate(answerWaiting);
+  });
+  socket.on('close', () => (waiting = 0));
 
   const listening = once(socket, 'listening');
   socket.bind(endpoint.port, endpoint.host);
