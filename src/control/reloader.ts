@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import type { CompileOptions } from '../geo/compile.ts';
 import type { Config } from '../model/config.ts';
 import { formatProblem, messageOf, type Problem } from '../model/problem.ts';
 import type { Prober } from '../probe/prober.ts';
@@ -13,7 +14,10 @@ export interface Loaded extends Omit<Setup, 'compiled'> {
 
 export interface ReloaderParts {
   loadFiles(): Promise<Loaded>;
-  compileMap(config: Config, keepFilesOf?: Setup['compiled']): Promise<Setup['compiled']>;
+  compileMap(
+    config: Config,
+    earlier: Pick<CompileOptions, 'inUse' | 'keepFilesOf'>,
+  ): Promise<Setup['compiled']>;
   watchMapFiles(config: Config, onChange: () => void, stamp: string): () => void;
   prober: Pick<Prober, 'setChecks'>;
   controller: Controller;
@@ -47,7 +51,7 @@ export function createReloader(parts: ReloaderParts): Reloader {
     );
     try {
       const [compiled] = await Promise.all([
-        parts.compileMap(config),
+        parts.compileMap(config, { inUse: old && controller.situation().compiled }),
         prober.setChecks([...checks.values()]),
       ]);
       await controller.adopt({ config, zones, compiled });
@@ -97,7 +101,10 @@ export function createReloader(parts: ReloaderParts): Reloader {
   async function remap(rereadFiles: boolean): Promise<void> {
     try {
       const { config, zones, compiled: old } = controller.situation();
-      const compiled = await parts.compileMap(config, rereadFiles ? undefined : old);
+      const compiled = await parts.compileMap(config, {
+        inUse: old,
+        keepFilesOf: rereadFiles ? undefined : old,
+      });
       await controller.adopt({ config, zones, compiled });
       if (rereadFiles) statistics.mapFailed = false;
       // Samples rebuild the map every few seconds, so only what is new is said.

@@ -13,6 +13,8 @@ export interface CompiledMap extends StoredMap {
   geoDigest: string;
   /** The state of the operator's files before they were read. */
   stamp: string;
+  /** The same for maps that are built from the same things. */
+  recipe: string;
   /** The cached walk of the databases, absent if no routing depends on location. */
   atlasFile?: string;
   /** The networks' own figures in this map, for `explain`. */
@@ -28,6 +30,8 @@ export interface CompileOptions {
    * With it, new measurements take effect even while a file on disk is corrupt.
    */
   keepFilesOf?: CompiledMap;
+  /** Kept if it would come out the same, so that a reload need not send it to the workers again. */
+  inUse?: CompiledMap;
 }
 
 async function buildAfresh(job: CompileJob): Promise<StoredMap> {
@@ -39,7 +43,7 @@ async function buildAfresh(job: CompileJob): Promise<StoredMap> {
 
 /** Gives the cached map if nothing has changed, and otherwise builds it in another process. */
 export async function compileMap(options: CompileOptions): Promise<CompiledMap> {
-  const { config, cacheDirectory, keepFilesOf } = options;
+  const { config, cacheDirectory, keepFilesOf, inUse } = options;
   const measured = config.routings.some(usesLatency) && options.measurements?.keys.length;
   const measurements = measured ? options.measurements : undefined;
   const located = config.routings.some(dependsOnLocation);
@@ -49,12 +53,14 @@ export async function compileMap(options: CompileOptions): Promise<CompiledMap> 
   const digests = keepFilesOf?.digests ?? (await readEntry<SourceDigests>(stampFile))?.head;
   const atlasOf = ({ databases }: SourceDigests): string | undefined =>
     databases && cachePath(cacheDirectory, 'atlas', databases);
+  const recipeOf = (sources: SourceDigests): string =>
+    mapPath(cacheDirectory, config, sources, measurements, measurements?.heldPools);
 
   let stored: StoredMap | undefined;
   // A map is only as good as its atlas, which `explain` reads.
   if (digests && (!located || (await touch(atlasOf(digests)!)))) {
-    const file = mapPath(cacheDirectory, config, digests, measurements, measurements?.heldPools);
-    stored = await readMap(file);
+    const file = recipeOf(digests);
+    stored = file === inUse?.recipe ? inUse : await readMap(file);
   }
   stored ??= await buildAfresh({
     config,
@@ -70,5 +76,6 @@ export async function compileMap(options: CompileOptions): Promise<CompiledMap> 
     16,
   );
   const samples = measurements && !stored.unmeasured ? firmFigures(measurements) : undefined;
-  return { ...stored, geoDigest, stamp, atlasFile: atlasOf(stored.digests), samples };
+  const recipe = recipeOf(stored.digests);
+  return { ...stored, geoDigest, stamp, recipe, atlasFile: atlasOf(stored.digests), samples };
 }

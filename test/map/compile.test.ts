@@ -43,6 +43,19 @@ const ASNS = writeDatabase(
 const inodes = (folder: string) =>
   readdirSync(folder).map((name) => `${name} ${statSync(join(folder, name)).ino}`);
 
+test('the map in use is kept through a reload, unless its routing has changed', async () => {
+  const cacheDirectory = makeFolder();
+  const { config } = writeSetup();
+  const inUse = await compileMap({ config, cacheDirectory });
+  expect((await compileMap({ config, cacheDirectory, inUse })).map).toBe(inUse.map);
+  const routings = config.routings.map((routing) => ({
+    ...routing,
+    regions: routing.regions.slice(1),
+  }));
+  const changed = await compileMap({ config: { ...config, routings }, cacheDirectory, inUse });
+  expect(changed.groups).not.toEqual(inUse.groups);
+});
+
 describe('the bundled database', () => {
   test('places real clients, and takes ISO subdivision codes', { timeout: 180_000 }, async () => {
     const rules = [{ subdivision: 'US-CA', regions: ['frankfurt'] }];

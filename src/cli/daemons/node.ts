@@ -115,9 +115,9 @@ export async function startNode(
     log,
     watchMapFiles,
     loadFiles: () => loadFiles(options.config),
-    async compileMap(config, keepFilesOf) {
+    async compileMap(config, earlier) {
       const measurements = latency.measurements();
-      const compiled = await compileMap({ config, cacheDirectory, keepFilesOf, measurements });
+      const compiled = await compileMap({ config, cacheDirectory, measurements, ...earlier });
       latency.hold(compiled.pools);
       return compiled;
     },
