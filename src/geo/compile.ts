@@ -13,8 +13,8 @@ export interface CompiledMap extends StoredMap {
   geoDigest: string;
   /** The state of the operator's files before they were read. */
   stamp: string;
-  /** The same for maps that are built from the same things. */
-  recipe: string;
+  /** Its place in the cache, which is the same for maps that are built from the same things. */
+  file: string;
   /** The cached walk of the databases, absent if no routing depends on location. */
   atlasFile?: string;
   /** The networks' own figures in this map, for `explain`. */
@@ -53,14 +53,12 @@ export async function compileMap(options: CompileOptions): Promise<CompiledMap> 
   const digests = keepFilesOf?.digests ?? (await readEntry<SourceDigests>(stampFile))?.head;
   const atlasOf = ({ databases }: SourceDigests): string | undefined =>
     databases && cachePath(cacheDirectory, 'atlas', databases);
-  const recipeOf = (sources: SourceDigests): string =>
-    mapPath(cacheDirectory, config, sources, measurements, measurements?.heldPools);
 
   let stored: StoredMap | undefined;
   // A map is only as good as its atlas, which `explain` reads.
   if (digests && (!located || (await touch(atlasOf(digests)!)))) {
-    const file = recipeOf(digests);
-    stored = file === inUse?.recipe ? inUse : await readMap(file);
+    const file = mapPath(cacheDirectory, config, digests, measurements, measurements?.heldPools);
+    stored = file === inUse?.file ? inUse : await readMap(file);
   }
   stored ??= await buildAfresh({
     config,
@@ -76,6 +74,6 @@ export async function compileMap(options: CompileOptions): Promise<CompiledMap> 
     16,
   );
   const samples = measurements && !stored.unmeasured ? firmFigures(measurements) : undefined;
-  const recipe = recipeOf(stored.digests);
-  return { ...stored, geoDigest, stamp, recipe, atlasFile: atlasOf(stored.digests), samples };
+  const file = mapPath(cacheDirectory, config, stored.digests, measurements, stored.pools);
+  return { ...stored, geoDigest, stamp, file, atlasFile: atlasOf(stored.digests), samples };
 }
