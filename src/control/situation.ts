@@ -73,10 +73,19 @@ export function usesOfChecks(config: Config): Map<string, CheckUse[]> {
   return uses;
 }
 
+const regionChecks = new WeakMap<Config, Map<string, Set<string>>>();
+
+/** Gathered once for each configuration, since every scrape asks for every region. */
 export function checksOfRegion(config: Config, name: string): string[] {
-  return [...usesOfChecks(config)]
-    .filter(([, uses]) => uses.some(({ region }) => region === name))
-    .map(([key]) => key);
+  let byRegion = regionChecks.get(config);
+  if (!byRegion) {
+    byRegion = new Map(config.regions.map((region) => [region.name, new Set<string>()]));
+    for (const [key, uses] of usesOfChecks(config)) {
+      for (const { region } of uses) byRegion.get(region)!.add(key);
+    }
+    regionChecks.set(config, byRegion);
+  }
+  return [...byRegion.get(name)!];
 }
 
 /** True when the region has checks and all are down, even while it is also drained. */
