@@ -4,6 +4,7 @@ import { formatDuration } from '../model/time.ts';
 import { allConcerns } from './attention.ts';
 import { useEvents } from './data/events.ts';
 import { LiveContext, takeSnapshot, type Snapshot, type Task } from './data/live.ts';
+import { isOperator } from './data/permissions.ts';
 import { usePoll } from './data/poll.ts';
 import type { Session } from './data/session.ts';
 import { moment } from './format.ts';
@@ -45,7 +46,7 @@ function isUsed(view: string, data?: Snapshot): boolean {
 }
 
 function View({ view, item, query }: Route): VNode {
-  if (view === 'regions' && item) return <Region key={item} name={item} />;
+  if (view === 'regions' && item) return <Region key={item} name={item} query={query} />;
   if (view === 'pools') return item ? <Pool key={item} name={item} /> : <Pools query={query} />;
   if (view === 'names') return <Names query={query} />;
   if (view === 'manifests') return <Manifests />;
@@ -100,7 +101,7 @@ export function Shell({ session, logOut }: ShellProps): VNode {
   const concerns = useMemo(() => (data ? allConcerns(data) : []), [data]);
   const summary = stale ? 'Stale data' : concerns[0]?.title;
   const { token } = data ?? session;
-  const admin = token.role === 'admin';
+  const operator = isOperator(token);
   const place = `${route.view}/${route.item}`;
   const lastPlace = useRef(place);
   const tab = route.view === 'regions' ? '' : route.view;
@@ -113,7 +114,7 @@ export function Shell({ session, logOut }: ShellProps): VNode {
     return () => void (document.title = 'Spillway');
   }, [summary, document.hidden]);
   // A dialog belongs to the view that opened it, and to the role that could.
-  useLayoutEffect(() => open(undefined), [place, route.query.toString(), admin]);
+  useLayoutEffect(() => open(undefined), [place, route.query.toString(), operator]);
   // As after a real page load, the keyboard goes on from the top of the new view.
   useEffect(() => {
     if (lastPlace.current === place) return;
@@ -138,7 +139,7 @@ export function Shell({ session, logOut }: ShellProps): VNode {
         </nav>
         <div class="account">
           {data && <Status tone={stale ? 'warn' : 'good'}>{stale ? 'Stale' : 'Live'}</Status>}
-          <span class="muted who">{admin ? token.name : `${token.name} (read only)`}</span>
+          <span class="muted who">{operator ? token.name : `${token.name} (read only)`}</span>
           <button onClick={() => logOut()}>Log out</button>
         </div>
       </header>
@@ -148,7 +149,7 @@ export function Shell({ session, logOut }: ShellProps): VNode {
       <main ref={main} tabIndex={-1} class={stale ? 'stale' : undefined}>
         {data ? (
           <LiveContext.Provider
-            value={{ ...data, events, concerns, stale, admin, request, refresh, open }}
+            value={{ ...data, events, concerns, stale, request, refresh, open }}
           >
             <View {...route} />
             {task && <TaskDialog task={task} onClose={() => open(undefined)} />}

@@ -34,4 +34,18 @@ api: { tokens: [{ name: shop-ci, role: deploy, pools: shop, names: shop.example.
   await team.link('Names').click();
   await shows(team.main, /1 result.*from shop/s);
   expect(await team.main.innerText()).not.toMatch(/mail|wiki/);
+  expect((await node.api('GET', '/v1/pools/mail/history', undefined, TEAM)).status).toBe(403);
+
+  // It is offered what it may do to its own pool, and nothing that concerns every pool.
+  await team.button('Drain 192.0.2.1').waitFor();
+  await node.api('POST', '/v1/regions/one/drain', { force: true });
+  await team.link('Overview').click();
+  await shows(team.panel('Drains'), 'Every pool');
+  expect(await team.main.getByRole('button').allInnerTexts()).toEqual([]);
+  await node.api('DELETE', '/v1/regions/one/drain');
+  await team.panel('Pools').getByRole('link', { name: 'shop' }).click();
+  await team.button('Drain shop in one').click();
+  await team.dialog.getByLabel('Force it').check();
+  await team.button('Drain by force').click();
+  await shows(team.panel('Drains'), /shop in one\s+One pool.*shop-ci, by force\s+–\s+Undrain/s);
 });

@@ -33,6 +33,9 @@ dns_records: [{ name: shop.example.com, pool: shop }, { name: mail.example.com, 
   await link('Pools').click();
   await shows(main, /mail.*0\.85.*shop.*0\.20\s+0\.[34]\d/s);
   await link('shop').click();
+  await panel('Load')
+    .locator('.u-legend', { hasText: `${FRANKFURT}0.20` })
+    .waitFor();
   await button(`Drain shop in ${OREGON}`).click();
   await dialog.getByLabel('Pace').selectOption('0s');
   await button('Drain').click();
@@ -59,7 +62,9 @@ dns_records: [{ name: shop.example.com, pool: shop }, { name: mail.example.com, 
   ]);
   await link(TOKYO).first().click();
   await shows(panel('Its pools'), /In a drill/);
-  await link('mail').click();
+  await page.getByLabel('Pool in the charts').selectOption('mail');
+  await panel('Load').locator('.u-legend', { hasText: 'Load0.85' }).waitFor();
+  await panel('Its pools').getByRole('link', { name: 'mail' }).click();
   await shows(panel('Drains'), '198.51.100.2');
 
   await node.api('POST', `/v1/regions/${FRANKFURT}/drain`, { force: true, over: '1h' });

@@ -1,4 +1,5 @@
 import type { HistoryView } from '../../api/index.ts';
+import type { Request } from './request.ts';
 
 const KEPT_SECONDS = 30 * 60;
 const LONGEST_STEP_SECONDS = 15;
@@ -24,4 +25,14 @@ export function extendHistory(known: HistoryView, fresh: HistoryView): HistoryVi
       return { name: region.name, load: join('load'), effective_weight: join('effective_weight') };
     }),
   };
+}
+
+/** Asks only for what is newer than `known`. */
+export async function readHistory(
+  request: Request,
+  path: string,
+  known = NO_HISTORY,
+): Promise<HistoryView> {
+  const fresh = await request<HistoryView>('GET', `${path}?after=${known.times.at(-1) ?? 0}`);
+  return extendHistory(known, fresh);
 }

@@ -6,7 +6,7 @@ import type { Event } from '../../model/event.ts';
 import type { ManifestSummary } from '../../model/manifest.ts';
 import { inUse } from '../../model/pools.ts';
 import type { Concern } from '../concerns.ts';
-import { extendHistory, NO_HISTORY } from './history.ts';
+import { NO_HISTORY, readHistory } from './history.ts';
 import type { Request } from './request.ts';
 
 /** A large estate's pools are megabytes, so each place in them adds this to the wait for the next reading. */
@@ -23,6 +23,7 @@ export interface Snapshot extends RegionsView, DrainsView {
   /** A reload can change its role. */
   token: TokenView;
   fleet: NodesView;
+  /** Empty where pools are declared, since each has its own. */
   history: HistoryView;
   /** By the browser's wall clock, which unlike its monotonic one runs on while a laptop sleeps. */
   takenMs: number;
@@ -45,7 +46,6 @@ export interface Live extends Snapshot {
   events: Event[];
   concerns: Concern[];
   stale: boolean;
-  admin: boolean;
   request: Request;
   refresh: () => void;
   open: (task: Task) => void;
@@ -62,12 +62,14 @@ export function narrowed(live: Live, { name, regions, capacity }: PoolView): Liv
   return { ...live, pool: name, regions, capacity };
 }
 
+const hasPools = ({ regions }: RegionsView): boolean => regions.some(({ pools }) => pools);
+
 async function readPools(
   request: Request,
   view: RegionsView,
   last?: Snapshot,
 ): Promise<Pick<Snapshot, 'pools' | 'poolsRead'>> {
-  if (!view.regions.some(({ pools }) => pools)) return { pools: [] };
+  if (!hasPools(view)) return { pools: [] };
   const places = view.regions.flatMap(({ pools = [] }) => pools);
   const statuses = JSON.stringify(places);
   if (last?.poolsRead) {
@@ -84,14 +86,13 @@ async function readPools(
 }
 
 export async function takeSnapshot(request: Request, last?: Snapshot): Promise<Snapshot> {
-  const known = last?.history ?? NO_HISTORY;
   // First and alone, so that a revoked token counts as one failed login.
   const regions = await request<RegionsView>('GET', 'v1/regions');
-  const [pools, drains, fleet, fresh, { manifests }, values, token] = await Promise.all([
+  const [pools, drains, fleet, history, { manifests }, values, token] = await Promise.all([
     readPools(request, regions, last),
     request<DrainsView>('GET', 'v1/drains'),
     request<NodesView>('GET', 'v1/nodes'),
-    request<HistoryView>('GET', `v1/history?after=${known.times.at(-1) ?? 0}`),
+    hasPools(regions) ? NO_HISTORY : readHistory(request, 'v1/history', last?.history),
     request<{ manifests: ManifestSummary[] }>('GET', 'v1/manifests'),
     request<ValuesView>('GET', 'v1/values'),
     request<TokenView>('GET', 'v1/token'),
@@ -104,7 +105,7 @@ export async function takeSnapshot(request: Request, last?: Snapshot): Promise<S
     manifests,
     values,
     token,
-    history: extendHistory(known, fresh),
+    history,
     takenMs: Date.now(),
   };
 }

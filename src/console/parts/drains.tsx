@@ -2,6 +2,7 @@ import type { VNode } from 'preact';
 import type { DrainView } from '../../api/index.ts';
 import { drainSubject } from '../concerns.ts';
 import { useLive } from '../data/live.ts';
+import { isOperator, mayChange } from '../data/permissions.ts';
 import { moment, NO_VALUE, percent } from '../format.ts';
 import { Panel } from './common.tsx';
 import { LongTable } from './long-table.tsx';
@@ -11,9 +12,10 @@ function widthOf({ address, pool, matches }: DrainView): string {
   return address ? 'One address' : pool ? 'One pool' : 'Every pool';
 }
 
-function UndrainButton(drain: DrainView): VNode {
-  const { open } = useLive();
-  const { region, pool, address } = drain;
+function UndrainButton(drain: DrainView): VNode | null {
+  const { open, token } = useLive();
+  const { region, pool, address, address_pools = [pool] } = drain;
+  if (!address_pools.every((each) => mayChange(token, each))) return null;
   const target = {
     regions: region ? [region] : [],
     pool: pool ?? undefined,
@@ -30,7 +32,7 @@ function UndrainButton(drain: DrainView): VNode {
 }
 
 export function Drains({ drains }: { drains: DrainView[] }): VNode | null {
-  const { admin } = useLive();
+  const { token } = useLive();
   if (drains.length === 0) return null;
   return (
     <Panel title="Drains">
@@ -44,7 +46,7 @@ export function Drains({ drains }: { drains: DrainView[] }): VNode | null {
           Started: ({ started_at }) => moment(started_at),
           By: ({ by, forced }) => (forced ? `${by}, by force` : by),
           Reason: ({ reason }) => reason ?? NO_VALUE,
-          ...(admin && {
+          ...(isOperator(token) && {
             Action: (drain: DrainView) => (
               <div class="actions">
                 <UndrainButton {...drain} />

@@ -1,7 +1,8 @@
 import type { VNode } from 'preact';
 import type { PoolView, RegionView } from '../../api/index.ts';
-import { gravity, toneOf } from '../concerns.ts';
+import { gravestFirst, toneOf } from '../concerns.ts';
 import { LiveContext, narrowed, useLive } from '../data/live.ts';
+import { isOperator } from '../data/permissions.ts';
 import { listed, percent } from '../format.ts';
 import { drillLink, poolLink } from '../route.ts';
 import { Meter } from './common.tsx';
@@ -26,6 +27,12 @@ export const placesIn = (pools: PoolView[], name: string): Place[] =>
   pools.flatMap((pool) =>
     pool.regions.filter((region) => region.name === name).map((region) => ({ pool, region })),
   );
+
+export const troubledPlacesFirst = (places: Place[]): Place[] =>
+  places
+    .map((place) => ({ place, tone: toneOf(place.region, place.pool.capacity) }))
+    .sort(gravestFirst)
+    .map(({ place }) => place);
 
 export function PoolLink({ name }: { name: string }): VNode {
   return <a href={poolLink(name)}>{name}</a>;
@@ -55,10 +62,9 @@ export function Places({ places, by }: { places: Place[]; by: 'Pool' | 'Region' 
       </div>
     </LiveContext.Provider>
   );
-  const trouble = ({ pool, region }: Place): number => gravity(toneOf(region, pool.capacity));
   return (
     <LongTable
-      rows={places.toSorted((first, second) => trouble(second) - trouble(first))}
+      rows={troubledPlacesFirst(places)}
       keyOf={({ pool, region }) => `${pool.name} ${region.name}`}
       columns={{
         [by]: ({ pool, region }: Place) =>
@@ -70,7 +76,7 @@ export function Places({ places, by }: { places: Place[]; by: 'Pool' | 'Region' 
         'Load after it': ({ region }) => <AfterLoss {...region} />,
         'Its clients, on average': ({ region: { spill } }) =>
           listed(spill.map(({ region, share }) => `${percent(share)} to ${region}`)) || 'Stay',
-        ...(live.admin && { Action: buttons }),
+        ...(isOperator(live.token) && { Action: buttons }),
       }}
     />
   );

@@ -3,6 +3,7 @@ import type { RegionView } from '../../api/index.ts';
 import { placeName } from '../../model/pools.ts';
 import { probeWords } from '../concerns.ts';
 import { useLive } from '../data/live.ts';
+import { covers, mayChange } from '../data/permissions.ts';
 import { formatLoad, formatNumber, loadRange, NO_VALUE, percent } from '../format.ts';
 import { explainLink, regionLink } from '../route.ts';
 import { Meter } from './common.tsx';
@@ -108,8 +109,8 @@ export function Shares({ name, spill }: Pick<RegionView, 'name' | 'spill'>): VNo
 
 /** For a region, or on a pool's page for that pool in it. Drains stack, so each lifts only its own. */
 export function DrainButtons({ name, address }: { name?: string; address?: string }): VNode | null {
-  const { admin, open, drains, pool } = useLive();
-  if (!admin) return null;
+  const { token, open, drains, pool } = useLive();
+  if (!address && !mayChange(token, pool)) return null;
   const drain = drains.find((each) =>
     address
       ? each.address === address
@@ -133,12 +134,13 @@ export function DrainButtons({ name, address }: { name?: string; address?: strin
   );
 }
 
-export function RehearseButtons({ regions }: { regions: string[] }): VNode {
-  const { admin, open, pool } = useLive();
+export function RehearseButtons({ regions }: { regions: string[] }): VNode | null {
+  const { token, open, pool } = useLive();
+  if (!covers(token, pool)) return null;
   return (
     <>
       <button onClick={() => open({ kind: 'what-if', regions, pool })}>What if…</button>
-      {admin && (
+      {mayChange(token, pool) && (
         <button onClick={() => open({ kind: 'drill', regions, pool })}>Run a drill…</button>
       )}
     </>

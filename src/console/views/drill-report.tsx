@@ -6,6 +6,7 @@ import { formatDuration } from '../../model/time.ts';
 import { LOCAL_SO_FAR } from '../concerns.ts';
 import { useAction } from '../data/action.ts';
 import { useLive } from '../data/live.ts';
+import { mayChange } from '../data/permissions.ts';
 import { usePoll } from '../data/poll.ts';
 import { formatLoad, listed, moment, NO_VALUE } from '../format.ts';
 import { Chart, MAX_LINES } from '../parts/chart.tsx';
@@ -120,7 +121,7 @@ function Evidence({ drill, report }: { drill: DrillView; report: Report }): VNod
 }
 
 export function DrillReport({ id }: { id: string }): VNode {
-  const { request, admin } = useLive();
+  const { request, token } = useLive();
   const path = `v1/drills/${encodeURIComponent(id)}`;
   const { data: drill, error, refresh } = usePoll(path, () => request<DrillView>('GET', path));
   const { busy, problem, run } = useAction();
@@ -134,7 +135,7 @@ export function DrillReport({ id }: { id: string }): VNode {
         title={`Drill without ${placeName(drill.pool, listed(drill.regions))}`}
         aside={
           running &&
-          admin && (
+          mayChange(token, drill.pool) && (
             <button class="danger" disabled={busy} onClick={abort}>
               Abort the drill
             </button>

@@ -2,6 +2,7 @@ import type { VNode } from 'preact';
 import type { RegionView } from '../../api/index.ts';
 import { gravestFirst, gravity, STATUS } from '../concerns.ts';
 import { LiveContext, narrowed, useLive } from '../data/live.ts';
+import { mayChange } from '../data/permissions.ts';
 import { count, listed } from '../format.ts';
 import { Panel, Table } from '../parts/common.tsx';
 import { ChoiceField, choicesOf } from '../parts/filter.tsx';
@@ -36,7 +37,7 @@ export function PoolStates({ pools = [] }: RegionView): VNode {
 
 /** Where pools are declared, a region has no load or weight of its own: each pool in it has. */
 function SharedRegions(): VNode {
-  const { regions, admin } = useLive();
+  const { regions, token } = useLive();
   const trouble = ({ pools = [] }: RegionView): number =>
     Math.max(0, ...pools.map(({ status }) => gravity(STATUS[status].tone)));
   return (
@@ -60,7 +61,7 @@ function SharedRegions(): VNode {
               <Failures {...region} />
             </>
           ),
-          ...(admin && {
+          ...(mayChange(token) && {
             'Every pool': ({ name }: RegionView) => (
               <div class="actions">
                 <DrainButtons name={name} />

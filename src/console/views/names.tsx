@@ -1,8 +1,10 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { RecordsView, RecordView } from '../../api/index.ts';
+import { DEFAULT_POOL } from '../../model/config.ts';
 import { FAILING_OPEN } from '../concerns.ts';
 import { useLive } from '../data/live.ts';
+import { mayChange } from '../data/permissions.ts';
 import { usePoll } from '../data/poll.ts';
 import { withQuery } from '../data/request.ts';
 import { count, formatNumber, formatRate, NO_VALUE, readable } from '../format.ts';
@@ -38,8 +40,8 @@ function Health({ giving_way, withdrawn, records }: RecordView): VNode {
   return <Status tone="good">{count(records.length, 'record')} up</Status>;
 }
 
-function Records({ records }: RecordView): VNode {
-  const { admin } = useLive();
+function Records({ records, pool = DEFAULT_POOL }: Listed): VNode {
+  const { token } = useLive();
   return (
     <Table
       rows={records}
@@ -70,7 +72,7 @@ function Records({ records }: RecordView): VNode {
                 </div>
               )),
         Why: ({ reasons }) => reasons.join(' ') || NO_VALUE,
-        ...(admin && {
+        ...(mayChange(token, pool) && {
           Action: ({ value }: RecordView['records'][number]) => (
             <div class="actions">
               <DrainButtons address={value} />

@@ -7,6 +7,7 @@ import { usePoll } from '../data/poll.ts';
 import { count, formatLoad, formatRate, listed } from '../format.ts';
 import { Heading, Panel, Pending } from '../parts/common.tsx';
 import { Drains } from '../parts/drains.tsx';
+import { LoadChart, PoolHistory } from '../parts/history.tsx';
 import { Places } from '../parts/places.tsx';
 import { RehearseButtons } from '../parts/region.tsx';
 import { ConcernNotices } from '../parts/status.tsx';
@@ -56,6 +57,9 @@ export function Pool({ name }: { name: string }): VNode {
         <Places by="Region" places={regions.map((region) => ({ pool, region }))} />
       </Panel>
       <Drains drains={drains} />
+      <PoolHistory pool={pool}>
+        <LoadChart />
+      </PoolHistory>
       <Values />
       <Panel title="Its events">
         <Timeline events={events.slice(0, EVENTS_SHOWN)} />

@@ -1,14 +1,14 @@
 import type { VNode } from 'preact';
 import type { DrainView, RegionView } from '../../api/index.ts';
-import { DEFAULT_POOL } from '../../model/config.ts';
 import { formatDuration } from '../../model/time.ts';
 import { regionConcerns } from '../concerns.ts';
 import { useLive } from '../data/live.ts';
-import { formatLoad, formatNumber, moment, percent } from '../format.ts';
-import { Chart } from '../parts/chart.tsx';
+import { moment, percent } from '../format.ts';
 import { Facts, Heading, Meter, Panel } from '../parts/common.tsx';
 import { Drains } from '../parts/drains.tsx';
-import { Places, placesIn } from '../parts/places.tsx';
+import { ChoiceField, choicesOf } from '../parts/filter.tsx';
+import { PoolHistory, RegionCharts } from '../parts/history.tsx';
+import { Places, placesIn, PoolLink, troubledPlacesFirst, type Place } from '../parts/places.tsx';
 import {
   AfterLoss,
   DrainButtons,
@@ -45,48 +45,6 @@ function Drain({ progress, started_at, over_seconds, forced, reason, by }: Drain
   );
 }
 
-function Charts({ name, weight }: RegionView): VNode {
-  const { history, capacity } = useLive();
-  const past = history.regions.find((region) => region.name === name);
-  const shared = { times: history.times, formatTime: (seconds: number) => moment(seconds * 1000) };
-  return (
-    <div class="stack">
-      <Panel title="Load">
-        {past?.load.some((load) => load !== null) ? (
-          <Chart
-            {...shared}
-            label={`Load of ${name} over time, against the watermarks`}
-            lines={[{ label: 'Load', values: past.load }]}
-            levels={[
-              { label: 'Ceiling', value: capacity.ceiling },
-              { label: 'High', value: capacity.high_watermark },
-              { label: 'Low', value: capacity.low_watermark },
-            ]}
-            top={Math.max(1, capacity.ceiling)}
-            height={230}
-            formatValue={formatLoad}
-          />
-        ) : (
-          <p class="empty">No load report has come in the last half hour.</p>
-        )}
-      </Panel>
-      <Panel title="Effective weight">
-        {past && (
-          <Chart
-            {...shared}
-            label={`Effective weight of ${name} over time`}
-            lines={[{ label: 'Effective weight', values: past.effective_weight }]}
-            levels={[{ label: 'Full', value: weight }]}
-            top={weight || 1}
-            height={140}
-            formatValue={formatNumber}
-          />
-        )}
-      </Panel>
-    </div>
-  );
-}
-
 function Arrivals({ name }: RegionView): VNode {
   const arrivals = useLive().regions.flatMap((sender) =>
     sender.spill
@@ -109,12 +67,38 @@ function RegionEvents({ name }: { name: string }): VNode {
   );
 }
 
-/** Where pools are declared. Only the default pool has a history. */
-function SharedRegion(region: RegionView): VNode {
+/** The charts are of one pool: by default the first in the table. */
+function PlaceCharts({ places, query }: { places: Place[]; query: URLSearchParams }): VNode {
+  const chosen = query.get('pool')?.toLowerCase();
+  const { pool, region } = places.find((place) => place.pool.name === chosen) ?? places[0]!;
+  return (
+    <>
+      <div class="heading">
+        <h2>
+          Pool <PoolLink name={pool.name} /> here
+        </h2>
+        <div class="actions">
+          <ChoiceField
+            query={query}
+            name="pool"
+            label="Pool in the charts"
+            any="Most in need of attention"
+            choices={choicesOf(places.map((place) => place.pool.name).sort())}
+          />
+        </div>
+      </div>
+      <PoolHistory key={pool.name} pool={pool}>
+        <RegionCharts {...region} />
+      </PoolHistory>
+    </>
+  );
+}
+
+/** Where pools are declared. */
+function SharedRegion({ region, query }: { region: RegionView; query: URLSearchParams }): VNode {
   const { pools, drains } = useLive();
   const { name } = region;
-  const places = placesIn(pools, name);
-  const charted = places.find(({ pool }) => pool.name === DEFAULT_POOL);
+  const places = troubledPlacesFirst(placesIn(pools, name));
   return (
     <>
       <Heading
@@ -137,18 +121,17 @@ function SharedRegion(region: RegionView): VNode {
       <Panel title="Its pools">
         <Places by="Pool" places={places} />
       </Panel>
-      {charted && <h2>The default pool</h2>}
-      {charted && <Charts {...charted.region} />}
+      {places.length > 0 && <PlaceCharts places={places} query={query} />}
       <RegionEvents name={name} />
     </>
   );
 }
 
-export function Region({ name }: { name: string }): VNode {
+export function Region({ name, query }: { name: string; query: URLSearchParams }): VNode {
   const { regions, capacity, pools } = useLive();
   const region = regions.find((candidate) => candidate.name === name);
   if (!region) return <Notice tone="bad">There is no region named {name}.</Notice>;
-  if (pools.length > 0) return <SharedRegion {...region} />;
+  if (pools.length > 0) return <SharedRegion region={region} query={query} />;
   const { status, load, checks, drain, drill_id, reasons } = region;
   return (
     <>
@@ -180,7 +163,7 @@ export function Region({ name }: { name: string }): VNode {
       </div>
       {drain && <Drain {...drain} />}
       <div class="split">
-        <Charts {...region} />
+        <RegionCharts {...region} />
         <div class="stack">
           <Panel title="Where its clients go">
             <Shares {...region} />
