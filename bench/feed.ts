@@ -52,8 +52,10 @@ function summary(times: number[]): string {
   return `median ${times[times.length >> 1]!.toFixed(0)} ms, worst ${times.at(-1)!.toFixed(0)} ms`;
 }
 
-function residentMegabytes({ child }: TestNode): string {
-  const kilobytes = /VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${child.pid}/status`, 'utf8'))![1];
+function controlMegabytes(node: TestNode): string {
+  const kilobytes = /VmRSS:\s+(\d+)/.exec(
+    readFileSync(`/proc/${node.controlPid()}/status`, 'utf8'),
+  )![1];
   return (Number(kilobytes) / 1024).toFixed(0);
 }
 
@@ -79,7 +81,7 @@ async function fanOut(kind: keyof typeof SUBSCRIBE): Promise<void> {
     times.push(lastMs - startedMs);
   }
   console.log(
-    `API call to the last of ${SUBSCRIBERS} ${kind}, beside a stalled one: ${summary(times)}; API process ${residentMegabytes(node)} MB`,
+    `API call to the last of ${SUBSCRIBERS} ${kind}, beside a stalled one: ${summary(times)}; API process ${controlMegabytes(node)} MB`,
   );
   await cleanUp();
 }

@@ -2,7 +2,7 @@
 // Run `npm run build` first.
 import { setTimeout as pause } from 'node:timers/promises';
 import { pino } from 'pino';
-import { MEMBER_TOPICS, joinWithSignals } from '../test/fleet/member.ts';
+import { joinWithSignals, MEMBER_TOPICS, serverNamed } from '../test/fleet/member.ts';
 import { shortDigest } from '../src/model/digest.ts';
 import type { ProbeResult } from '../src/model/facts.ts';
 import { adoptState, saveState } from '../src/steering/plan/saved.ts';
@@ -114,15 +114,7 @@ async function startFleet(size: number, checkCount: number) {
         topics: MEMBER_TOPICS,
         redis: { url: redis.url, prefix: 'spillway' },
       });
-      return joinWithSignals({
-        store,
-        clock,
-        log,
-        nodeId,
-        vantage: nodeId,
-        version: '1',
-        role: 'server',
-      });
+      return joinWithSignals({ store, clock, log, ...serverNamed(nodeId) });
     }),
   );
   const ticker = setInterval(() => fleets.forEach((fleet) => fleet.tick()), 250);

@@ -1,5 +1,5 @@
 // What a part would touch, read before it is checked: a token learns nothing of what is not its own.
-import { formatAddress, isLocalAddress, parseAddress } from '../model/address.ts';
+import { canonicalAddress, isLocalAddress } from '../model/address.ts';
 import { DEFAULT_POOL } from '../model/config.ts';
 import { allowsName, allowsPool, type Limited } from '../model/limits.ts';
 import { isWithin, parseName, type Name } from '../model/name.ts';
@@ -111,10 +111,7 @@ export function trespasses(part: Part, token: Limited): Finding[] {
   ];
 }
 
-function canonical(value: string): Name | undefined {
-  const address = parseAddress(value);
-  return address ? formatAddress(address) : parseName(value);
-}
+const canonical = (value: string): Name | undefined => canonicalAddress(value) ?? parseName(value);
 
 const isLocal = (host: string): boolean => isLocalAddress(host) || isWithin(host, 'localhost');
 

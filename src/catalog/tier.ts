@@ -1,9 +1,8 @@
 import { z } from 'zod';
 import {
-  formatAddress,
+  canonicalAddress,
   formatEndpoint,
   formatNetwork,
-  parseAddress,
   parseEndpoint,
 } from '../model/address.ts';
 import type { Catalog, Pool, SteeredName } from '../model/config.ts';
@@ -23,8 +22,8 @@ const DEFAULT_LOAD_BOUND = 1.25;
 // none can carry a directive into a proxy's configuration.
 const endpoint = parsed((text, refuse) => {
   const { host = '', port = 0 } = parseEndpoint(text) ?? {};
-  const address = parseAddress(host);
-  if (address) return formatEndpoint({ host: formatAddress(address), port });
+  const address = canonicalAddress(host);
+  if (address) return formatEndpoint({ host: address, port });
   return refuse('must be an IP address and a port, such as 10.0.0.5:8080 or "[fd00::5]:8080"');
 });
 

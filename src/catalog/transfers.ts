@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { formatAddress, parseAddress, parseEndpoint } from '../model/address.ts';
+import { canonicalAddress, parseServer } from '../model/address.ts';
 import type { Name } from '../model/name.ts';
 import { didYouMean } from '../model/nearest.ts';
 import { TSIG_ALGORITHMS } from '../model/transfer.ts';
@@ -9,7 +9,6 @@ import type { PartReader } from './reader.ts';
 import { readSecret } from './resources.ts';
 import { filePath, hostName, parsed, quote } from './values.ts';
 
-const DNS_PORT = 53;
 const MAX_SERVERS = 64;
 const SECRET = {
   pattern: /^(?=[^=]{22})(?:[a-z\d+/]{4})*(?:[a-z\d+/]{2}(?:==)?|[a-z\d+/]{3}=?)?$/i,
@@ -18,9 +17,8 @@ const SECRET = {
 };
 
 const server = parsed((text, refuse) => {
-  const endpoint = parseEndpoint(parseAddress(text)?.length === 16 ? `[${text}]` : text, DNS_PORT);
-  const address = endpoint && parseAddress(endpoint.host);
-  if (address) return { host: formatAddress(address), port: endpoint.port };
+  const endpoint = parseServer(text);
+  if (endpoint) return { host: canonicalAddress(endpoint.host)!, port: endpoint.port };
   return refuse(`${quote(text)} is not an address such as 192.0.2.53 or [2001:db8::53]:53`);
 });
 const servers = z.array(server).max(MAX_SERVERS);

@@ -1,9 +1,8 @@
 import { z } from 'zod';
 import {
-  formatAddress,
+  canonicalAddress,
   formatNetwork,
   maskAddress,
-  parseAddress,
   parseNetwork,
   unmapAddress,
 } from '../model/address.ts';
@@ -51,8 +50,8 @@ export const hostName = domainName.refine(
 
 /** An address in canonical text, or a whole host name. A mistyped address is neither. */
 export function readValue(text: string): string | undefined {
-  const address = parseAddress(text.trim());
-  if (address) return formatAddress(address);
+  const address = canonicalAddress(text.trim());
+  if (address) return address;
   const name = parseName(text);
   return name && /^([\w-]+\.)+[a-z][\w-]+$/.test(name) ? name : undefined;
 }

@@ -5,6 +5,7 @@ import { delegationRecords, isDocumentationAddress } from './doctor/name-servers
 import { CONFIG_FILE, readNameServers, readNewZone, starterFiles } from './doctor/starter.ts';
 import { messageOf, OperatorError } from '../model/problem.ts';
 import { print } from './print.ts';
+import { shellWord } from './clients/text.ts';
 
 export function initCommand(): Command {
   return new Command('init')
@@ -56,8 +57,4 @@ function writeAllOrNone(directory: string, files: Map<string, string>): string[]
     const cause = code === 'EEXIST' ? `${path} already exists` : messageOf(error);
     throw new OperatorError(`Nothing was written: ${cause}. Choose another folder with --dir.`);
   }
-}
-
-function shellWord(text: string): string {
-  return /^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", `'\\''`)}'`;
 }

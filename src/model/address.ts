@@ -12,6 +12,8 @@ export interface Endpoint {
   port: number;
 }
 
+export const DNS_PORT = 53;
+
 // Leading zeros are refused: other programs read them as octal.
 const DOTTED_QUAD = /^(?:(?:0|[1-9]\d{0,2})\.){3}(?:0|[1-9]\d{0,2})$/;
 const ZERO = '0'.charCodeAt(0);
@@ -48,6 +50,12 @@ export function formatAddress(address: Address): string {
   if (address.length === 4) return `${address[0]}.${address[1]}.${address[2]}.${address[3]}`;
   const words = Buffer.from(address).toString('hex').match(/.{4}/g) ?? [];
   return new URL(`http://[${words.join(':')}]`).hostname.slice(1, -1);
+}
+
+/** The one spelling by which an address is compared and shown. */
+export function canonicalAddress(text: string): string | undefined {
+  const address = parseAddress(text);
+  return address && formatAddress(address);
 }
 
 /** Turns `::ffff:a.b.c.d`, as dual-stack sockets report IPv4 clients, into IPv4. */
@@ -124,7 +132,9 @@ export function parseEndpoint(text: string, defaultPort?: number): Endpoint | un
 
 /** A name server: an IP address, and port 53 unless another is given. */
 export function parseServer(text: string): Endpoint | undefined {
-  const server = parseAddress(text) ? { host: text, port: 53 } : parseEndpoint(text, 53);
+  const server = parseAddress(text)
+    ? { host: text, port: DNS_PORT }
+    : parseEndpoint(text, DNS_PORT);
   return server && parseAddress(server.host) ? server : undefined;
 }
 

@@ -20,9 +20,13 @@ export const RecordType = {
   NSEC3PARAM: 51,
   CDS: 59,
   CDNSKEY: 60,
+  SVCB: 64,
+  HTTPS: 65,
+  SPF: 99,
   IXFR: 251,
   AXFR: 252,
   ANY: 255,
+  CAA: 257,
 } as const;
 
 /** The sets that a key-signing key signs. They say whom validators and the parent are to trust. */

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { findPlaces, holdsRegion, LIFT_MS, LIFTS, ownAddresses } from '../control/index.ts';
 import type { Controller, MatchedDrain, Snapshot } from '../control/index.ts';
 import { decideDrain } from '../fleet/index.ts';
-import { formatAddress, parseAddress } from '../model/address.ts';
+import { canonicalAddress } from '../model/address.ts';
 import { describeTarget, sameTarget, type DrainTarget } from '../model/drain.ts';
 import type { EventSink } from '../model/event.ts';
 import type { Prediction } from '../model/plan.ts';
@@ -40,8 +40,8 @@ export interface DrainOutcome {
 
 function spell({ region, pool, address }: DrainTarget): DrainTarget {
   if (address === undefined) return { region: region.toLowerCase(), pool: pool?.toLowerCase() };
-  const bytes = parseAddress(address.replace(/^\[(.*)\]$/, '$1'));
-  return { address: bytes ? formatAddress(bytes) : address.toLowerCase().replace(/\.$/, '') };
+  const canonical = canonicalAddress(address.replace(/^\[(.*)\]$/, '$1'));
+  return { address: canonical ?? address.toLowerCase().replace(/\.$/, '') };
 }
 
 /** The configuration's own spelling of a target that it has. */

@@ -6,7 +6,13 @@ import { openPage, shows } from './browser.ts';
 const TEAM = 'the-shop-team-0123456789';
 const manifestOf = (pool: string) => ({
   pools: {
-    [pool]: { routing_policy: 'failover', records: [{ value: '192.0.2.1', region: 'one' }] },
+    [pool]: {
+      routing_policy: 'failover',
+      records: [
+        { value: '192.0.2.1', region: 'one' },
+        { value: '192.0.2.2', region: 'two' },
+      ],
+    },
   },
   dns_records: [{ name: `${pool}.example.com`, pool }],
 });
@@ -38,14 +44,13 @@ api: { tokens: [{ name: shop-ci, role: deploy, pools: shop, names: shop.example.
 
   // It is offered what it may do to its own pool, and nothing that concerns every pool.
   await team.button('Drain 192.0.2.1').waitFor();
-  await node.api('POST', '/v1/regions/one/drain', { force: true });
+  await node.api('POST', '/v1/regions/one/drain');
   await team.link('Overview').click();
   await shows(team.panel('Drains'), 'Every pool');
   expect(await team.main.getByRole('button').allInnerTexts()).toEqual([]);
   await node.api('DELETE', '/v1/regions/one/drain');
   await team.panel('Pools').getByRole('link', { name: 'shop' }).click();
   await team.button('Drain shop in one').click();
-  await team.dialog.getByLabel('Force it').check();
-  await team.button('Drain by force').click();
-  await shows(team.panel('Drains'), /shop in one\s+One pool.*shop-ci, by force\s+–\s+Undrain/s);
+  await team.button('Drain').click();
+  await shows(team.panel('Drains'), /shop in one\s+One pool.*shop-ci\s+–\s+Undrain/s);
 });

@@ -7,7 +7,8 @@ import { makeCertificates } from '../support/certificates.ts';
 import { startCluster, startRedis, startSentinel, type TestRedis } from '../support/redis.ts';
 import { ROOT } from '../support/program.ts';
 import { eventually } from '../support/wait.ts';
-import { DRAINS, DRILLS, held, HOUR_MS, movableClock, open, READINGS, readings } from './stores.ts';
+import { movableClock } from '../support/clock.ts';
+import { DRAINS, DRILLS, held, HOUR_MS, open, READINGS, readings } from './stores.ts';
 
 type Server = { url: string; caFile?: string } | undefined;
 

@@ -15,7 +15,8 @@ import { shortDigest } from '../../src/model/digest.ts';
 import { makeFolder } from '../support/folder.ts';
 import { ROOT, startProgram } from '../support/program.ts';
 import { eventually } from '../support/wait.ts';
-import { DRAINS, DRILLS, held, HOUR_MS, movableClock, open, READINGS, readings } from './stores.ts';
+import { movableClock } from '../support/clock.ts';
+import { DRAINS, DRILLS, held, HOUR_MS, open, READINGS, readings } from './stores.ts';
 
 /** A closed store that holds a drain and a lifted drain. */
 async function used() {

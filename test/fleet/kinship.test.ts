@@ -5,6 +5,7 @@ import { systemClock } from '../../src/system/clock.ts';
 import { startRedis, type TestRedis } from '../support/redis.ts';
 import { eventually } from '../support/wait.ts';
 import { DRAINS, held, open, READINGS, readings } from './stores.ts';
+import { serverNamed } from './member.ts';
 
 let redis: TestRedis;
 beforeAll(async () => void (redis = await startRedis()));
@@ -15,8 +16,7 @@ async function join(prefix: string, nodeId: string, zones?: string[]) {
   const store = await open({ redis: { url: redis.url, prefix }, topics, nodeId, zones });
   let logged = '';
   const log = pino({}, { write: (line) => void (logged += line) });
-  const member = { nodeId, vantage: nodeId, version: '1', role: 'server' as const };
-  const fleet = joinFleet({ store, clock: systemClock, log, zones, ...member });
+  const fleet = joinFleet({ store, clock: systemClock, log, zones, ...serverNamed(nodeId) });
   async function speak() {
     store.observe(READINGS, 'a', { text: 'a' });
     await store.decide(DRAINS, nodeId, 'why');

@@ -8,6 +8,7 @@ import { contentOf, type PoolMember } from '../../src/model/member.ts';
 import { seededRandom } from '../../src/model/random.ts';
 import type { IntentTopic, StoreStatus } from '../../src/model/store.ts';
 import { modelRedis } from './model-redis.ts';
+import { serverNamed } from './member.ts';
 
 const STEP_MS = 250;
 const LEASE_MS = 3000;
@@ -63,15 +64,7 @@ export function simulateLeases(seed: number) {
       serve: () => undefined,
       status: () => status,
     };
-    const fleet = joinFleet({
-      store,
-      clock,
-      log,
-      nodeId: name,
-      vantage: name,
-      version: '1',
-      role: 'server',
-    });
+    const fleet = joinFleet({ store, clock, log, ...serverNamed(name) });
     const leases = trackLeases({ store, fleet, clock });
     function decide<Value>(topic: IntentTopic<Value>, key: string, value: Value | null) {
       const write = intents.draft(topic, key, value);

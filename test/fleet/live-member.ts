@@ -3,8 +3,9 @@ import { beforeAll } from 'vitest';
 import { onCleanUp } from '../support/clean-up.ts';
 import { makeFolder } from '../support/folder.ts';
 import { startRedis, type TestRedis } from '../support/redis.ts';
+import { movableClock } from '../support/clock.ts';
 import { joinWithSignals, MEMBER_TOPICS } from './member.ts';
-import { movableClock, open } from './stores.ts';
+import { open } from './stores.ts';
 import { configOf } from './support.ts';
 
 export const config = configOf({ a: 0, b: 1 }, 'majority', 500);

@@ -5,6 +5,10 @@ import { LOAD_TOPICS, trackLoads } from '../../src/signals/load/loads.ts';
 
 export const MEMBER_TOPICS = [MEMBERS, VOTES, ...LOAD_TOPICS];
 
+/** A server that is its own vantage. */
+export const serverNamed = (nodeId: string) =>
+  ({ nodeId, vantage: nodeId, version: '1', role: 'server' }) as const;
+
 export type TestMember = ReturnType<typeof joinWithSignals>;
 
 /** A member that votes and takes load reports, with no prober, planner or timer. */

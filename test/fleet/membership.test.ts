@@ -2,8 +2,8 @@ import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { eventually } from '../support/wait.ts';
+import { movableClock } from '../support/clock.ts';
 import { config, member, results } from './live-member.ts';
-import { movableClock } from './stores.ts';
 
 it('lists the nodes, and flags where they differ from us', async () => {
   const [one, two] = [await member('list', 'one'), await member('list', 'two', { version: '2' })];

@@ -7,7 +7,8 @@ import { parseRedisUrl } from '../../src/fleet/redis-url.ts';
 import { makeCertificates } from '../support/certificates.ts';
 import { startRedis } from '../support/redis.ts';
 import { eventually } from '../support/wait.ts';
-import { DRAINS, DRILLS, held, HOUR_MS, movableClock, open, READINGS, readings } from './stores.ts';
+import { movableClock } from '../support/clock.ts';
+import { DRAINS, DRILLS, held, HOUR_MS, open, READINGS, readings } from './stores.ts';
 
 const [LABELS, BODIES, LOG] = ['test:{fleet}:labels', 'test:{fleet}:bodies', 'test:{fleet}:log'];
 const join = (url: string, options = {}) => open({ redis: { url, prefix: 'test' }, ...options });

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { pino } from 'pino';
-import { MEMBER_TOPICS, joinWithSignals } from './member.ts';
+import { joinWithSignals, MEMBER_TOPICS, serverNamed } from './member.ts';
 import type { ProbeResult } from '../../src/model/facts.ts';
 import { seededRandom } from '../../src/model/random.ts';
 import type { StoreStatus, Topic } from '../../src/model/store.ts';
@@ -119,15 +119,7 @@ export function simulate(seed: number) {
       serve: () => undefined,
       status: () => status,
     };
-    const fleet = joinWithSignals({
-      store,
-      clock,
-      log,
-      nodeId: name,
-      vantage: name,
-      version: '1',
-      role: 'server',
-    });
+    const fleet = joinWithSignals({ store, clock, log, ...serverNamed(name) });
     function checkpoint() {
       journal.push(...unsaved.splice(0));
       for (const id of observations.unsaved) {

@@ -16,16 +16,6 @@ export const READINGS: ObservationTopic<{ text: string }> = {
   lifeMs: HOUR_MS,
 };
 
-/** The real clock, which a test can push forward. */
-export function movableClock(wallShiftMs = 0) {
-  let shiftMs = 0;
-  return {
-    monotonicMs: () => systemClock.monotonicMs() + shiftMs,
-    wallMs: () => systemClock.wallMs() + wallShiftMs + shiftMs,
-    advance: (byMs: number) => void (shiftMs += byMs),
-  };
-}
-
 /** A real store in a scratch folder, with its log kept as text. */
 export async function open(given: Partial<StoreOptions> = {}) {
   const lines: string[] = [];

@@ -20,7 +20,7 @@ export async function makeKey(folder: string, zone: string, ...words: string[]) 
 }
 
 /** The key-signing keys in a folder. */
-export function anchorsIn(folder: string) {
+function anchorsIn(folder: string) {
   return readdirSync(folder)
     .filter((file) => file.endsWith('.key'))
     .flatMap((file) => {

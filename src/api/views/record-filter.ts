@@ -1,7 +1,7 @@
 import { domainToUnicode } from 'node:url';
 import { z } from 'zod';
 import type { Snapshot } from '../../control/index.ts';
-import { formatAddress, parseAddress } from '../../model/address.ts';
+import { canonicalAddress } from '../../model/address.ts';
 import { DEFAULT_POOL } from '../../model/config.ts';
 import { parseName, type Name } from '../../model/name.ts';
 import { createBreather } from '../../system/breathe.ts';
@@ -45,8 +45,7 @@ function nameMatcher(search: string): (name: Name) => boolean {
 
 /** A whole address is matched exactly, so that 192.0.2.1 does not find 192.0.2.10. */
 function valueMatcher(typed = ''): (record: { value: string; host?: string }) => boolean {
-  const whole = parseAddress(typed);
-  const exact = whole && formatAddress(whole);
+  const exact = canonicalAddress(typed);
   return ({ value, host }) =>
     exact ? value === exact : value.startsWith(typed) || !!host?.startsWith(typed);
 }

@@ -1,7 +1,7 @@
-import type { Endpoint } from '../../model/address.ts';
+import { canonicalAddress, type Endpoint } from '../../model/address.ts';
 import type { Name } from '../../model/name.ts';
 import { queryDns, type DnsQuery, type DnsRecord, type DnsReply } from '../../dns/client/index.ts';
-import { canonicalAddress, sortedSet } from './name-servers.ts';
+import { sortedSet } from './name-servers.ts';
 
 export const ADDRESS_TYPES = ['A', 'AAAA'];
 

@@ -1,9 +1,8 @@
 import { getServers } from 'node:dns';
-import { isIP } from 'node:net';
 import { Command, InvalidArgumentError } from 'commander';
-import { DNS_PORT, readDomain, viewOfZone, type ZoneView } from './name-servers.ts';
+import { readDomain, viewOfZone, type ZoneView } from './name-servers.ts';
 import type { Survey } from './survey.ts';
-import { parseEndpoint, type Endpoint } from '../../model/address.ts';
+import { DNS_PORT, parseServer, type Endpoint } from '../../model/address.ts';
 import type { Name } from '../../model/name.ts';
 import { OperatorError } from '../../model/problem.ts';
 import { parseDuration } from '../../model/time.ts';
@@ -26,8 +25,8 @@ interface DoctorOptions extends SurveyFlags {
 
 export function addSurveyOptions(command: Command): Command {
   return command
-    .option('--parent <addr:port>', 'a server of the parent zone (default: looked up)', parseServer)
-    .option('--resolver <addr:port>', "finds names (default: the system's)", parseServer)
+    .option('--parent <addr:port>', 'a server of the parent zone (default: looked up)', readServer)
+    .option('--resolver <addr:port>', "finds names (default: the system's)", readServer)
     .option('--port <port>', "the port of the zone's name servers", parsePort, DNS_PORT)
     .option('--timeout <duration>', 'the wait for each reply (default: 3s)', parseTimeout);
 }
@@ -50,7 +49,7 @@ export async function runSurvey(
   return survey({
     zone,
     parent: flags.parent,
-    resolvers: flags.resolver ? [flags.resolver] : getServers().map(parseServer),
+    resolvers: flags.resolver ? [flags.resolver] : getServers().map(readServer),
     port: flags.port,
     timeoutMs: flags.timeout ?? DEFAULT_TIMEOUT_MS,
     configured,
@@ -79,9 +78,9 @@ async function readConfigured(name: Name, file: string): Promise<ZoneView | unde
   throw new OperatorError(`${file} has no zone ${name}. It has ${names}.`);
 }
 
-function parseServer(text: string): Endpoint {
-  const server = isIP(text) ? { host: text, port: DNS_PORT } : parseEndpoint(text);
-  if (server && isIP(server.host)) return server;
+function readServer(text: string): Endpoint {
+  const server = parseServer(text);
+  if (server) return server;
   throw new InvalidArgumentError('Give an IP address, with a port unless it is 53.');
 }
 

@@ -3,7 +3,6 @@ import { isWithin, nameFromWire, parseName, type Name } from '../../model/name.t
 import { OperatorError } from '../../model/problem.ts';
 import { RecordType, type Zone } from '../../model/zone.ts';
 
-export const DNS_PORT = 53;
 const DOCUMENTATION_NETWORKS = [
   '192.0.2.0/24',
   '198.51.100.0/24',
@@ -17,11 +16,6 @@ export type NameServers = Map<Name, string[]>;
 export function isDocumentationAddress(text: string): boolean {
   const address = parseAddress(text)!;
   return DOCUMENTATION_NETWORKS.some((network) => networkContains(network, address));
-}
-
-export function canonicalAddress(text: string): string | undefined {
-  const address = parseAddress(text);
-  return address && formatAddress(address);
 }
 
 export function sortedSet(values: Iterable<string>): string[] {

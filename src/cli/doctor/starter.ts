@@ -1,12 +1,7 @@
 import { isWithin, parseName, type Name } from '../../model/name.ts';
 import { OperatorError } from '../../model/problem.ts';
-import {
-  canonicalAddress,
-  delegationRecords,
-  readDomain,
-  sortedSet,
-  type NameServers,
-} from './name-servers.ts';
+import { canonicalAddress } from '../../model/address.ts';
+import { delegationRecords, readDomain, sortedSet, type NameServers } from './name-servers.ts';
 
 const PLACEHOLDER_SERVERS = ['ns1=192.0.2.53', 'ns2=198.51.100.53'];
 

@@ -1,9 +1,9 @@
-import type { Endpoint } from '../../model/address.ts';
+import { DNS_PORT, type Endpoint } from '../../model/address.ts';
 import { isWithin, type Name } from '../../model/name.ts';
 import { messageOf } from '../../model/problem.ts';
 import { describeFailure } from '../../signals/health/index.ts';
 import { addressesOf, ask, resolveThrough } from './ask.ts';
-import { DNS_PORT, type NameServers, type ZoneView } from './name-servers.ts';
+import type { NameServers, ZoneView } from './name-servers.ts';
 import { askParent, findParent, type Delegation } from './parent.ts';
 import { examine, MAX_NAME_SERVERS, type Examination } from './server.ts';
 

@@ -1,8 +1,7 @@
 // What a zone's secondaries are given, beyond its own table.
-import { createHash } from 'node:crypto';
 import { Namespace } from '../../catalog/index.ts';
 import type { Period } from '../../dns/dnssec/index.ts';
-import { recordsAt, type ZoneTable } from '../../dns/tables/index.ts';
+import { digestOfRecords, recordsAt } from '../../dns/tables/index.ts';
 import { readSoa } from '../../dns/transfer/index.ts';
 import type { Config, SteeredRecord } from '../../model/config.ts';
 import { jsonDigest } from '../../model/digest.ts';
@@ -26,19 +25,6 @@ export interface ZoneContent extends Content {
 
 /** Of a type for private use (RFC 6895). */
 const PLACEHOLDER = { type: 65_280, ttl: 0, data: '\0' };
-
-const tableDigests = new WeakMap<ZoneTable, string>();
-
-function digestOfTable(table: ZoneTable): string {
-  const { words, labels, bytes } = table.records;
-  if (!tableDigests.has(table)) {
-    tableDigests.set(
-      table,
-      createHash('sha256').update(words).update(labels).update(bytes).digest('hex'),
-    );
-  }
-  return tableDigests.get(table)!;
-}
 
 function stampOf(period: Period | undefined): string {
   if (!period) return '';
@@ -117,14 +103,14 @@ export function contentsOf(
     draftOf(name)?.lines.push(`${name} ${type} ${ttl} ${data}`);
   }
   for (const inner of zones) {
-    draftOf(parentName(inner.name))?.lines.push(`${inner.name} ${digestOfTable(inner)}`);
+    draftOf(parentName(inner.name))?.lines.push(`${inner.name} ${digestOfRecords(inner.records)}`);
   }
 
   return tables.map((table) => {
     const { lines, inService } = drafts.get(table.name)!;
     const soa = recordsAt(table, table.name).find(({ type }) => type === RecordType.SOA)!;
     const stamp = stampOf(periods.get(table.name));
-    const digest = jsonDigest([digestOfTable(table), stamp, lines]);
+    const digest = jsonDigest([digestOfRecords(table.records), stamp, lines]);
     return { zone: table.name, digest, soa, ownSerial: readSoa(soa.data).serial, inService, stamp };
   });
 }

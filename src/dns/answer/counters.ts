@@ -1,25 +1,27 @@
+import { sum } from '../../model/numbers.ts';
+import { RecordType } from '../../model/zone.ts';
 import { ResponseCode } from '../wire/index.ts';
 
 /** Any other type counts as `other`, so that a query cannot make a new label. */
-const COUNTED_TYPES = {
-  A: 1,
-  NS: 2,
-  CNAME: 5,
-  SOA: 6,
-  PTR: 12,
-  MX: 15,
-  TXT: 16,
-  AAAA: 28,
-  SRV: 33,
-  DS: 43,
-  DNSKEY: 48,
-  SVCB: 64,
-  HTTPS: 65,
-  IXFR: 251,
-  AXFR: 252,
-  ANY: 255,
-  CAA: 257,
-};
+const COUNTED_TYPES = [
+  'A',
+  'NS',
+  'CNAME',
+  'SOA',
+  'PTR',
+  'MX',
+  'TXT',
+  'AAAA',
+  'SRV',
+  'DS',
+  'DNSKEY',
+  'SVCB',
+  'HTTPS',
+  'IXFR',
+  'AXFR',
+  'ANY',
+  'CAA',
+] as const;
 
 /** Types from here on share the last slot. */
 export const OTHER_TYPE = 258;
@@ -56,16 +58,16 @@ export function createCounters(): Float64Array {
 }
 
 export function readCounters(counters: Float64Array): AnswerCounts {
-  const named = (first: number, numbers: Record<string, number>): Record<string, number> =>
-    Object.fromEntries(
-      Object.entries(numbers).map(([name, number]) => [name, counters[first + number]!]),
-    );
-  const sum = (values: Iterable<number>): number => [...values].reduce((all, one) => all + one, 0);
-  const types = named(Counter.TYPES, COUNTED_TYPES);
+  const named = (first: number, numbers: [string, number][]): Record<string, number> =>
+    Object.fromEntries(numbers.map(([name, number]) => [name, counters[first + number]!]));
+  const types = named(
+    Counter.TYPES,
+    COUNTED_TYPES.map((name) => [name, RecordType[name]]),
+  );
   const other = sum(counters.subarray(Counter.TYPES)) - sum(Object.values(types));
   return {
     transports: { udp: counters[Counter.UDP]!, tcp: counters[Counter.TCP]! },
-    responseCodes: named(Counter.CODES, ResponseCode),
+    responseCodes: named(Counter.CODES, Object.entries(ResponseCode)),
     types: { ...types, other },
     ecs: counters[Counter.SUBNET]!,
     truncated: counters[Counter.TRUNCATED]!,

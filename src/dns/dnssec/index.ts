@@ -3,17 +3,9 @@
  */
 export { ALGORITHMS } from './algorithms.ts';
 export { readKey, readKeys, TIMING_FIELDS } from './key-files.ts';
-export { DEFAULT_KEY_TTL, dsData, dsRecord, keyRecords, keyTag, keyTtl } from './key-records.ts';
+export { dsData, dsRecord, keyTag } from './key-records.ts';
 export { isDsOf, signaturesOver, type Signature } from './verify.ts';
-export {
-  activation,
-  endOf,
-  rolesAt,
-  steadySpan,
-  validityAt,
-  type KeyRoles,
-  type Validity,
-} from './timing.ts';
+export { activation, endOf, rolesAt, steadySpan, validityAt } from './timing.ts';
 export {
   holdsAt,
   periodAt,

@@ -4,7 +4,7 @@ import { nameToWire, type Bytes, type Name } from '../../model/name.ts';
 import { RecordType, type ZoneRecord } from '../../model/zone.ts';
 import type { KeyRoles } from './timing.ts';
 
-export const DEFAULT_KEY_TTL = 3600;
+const DEFAULT_KEY_TTL = 3600;
 /** RFC 9276: SHA-1, no opt-out, no further iterations and no salt. */
 export const NSEC3_PARAMETERS = '\x01\0\0\0\0';
 const SHA_256 = '\x02';

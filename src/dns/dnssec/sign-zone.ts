@@ -3,7 +3,7 @@ import type { SteeredName } from '../../model/config.ts';
 import type { Name } from '../../model/name.ts';
 import { sameItems, sum } from '../../model/numbers.ts';
 import type { NamePlan } from '../../model/plan.ts';
-import { listNodes, negativeTtl, type RecordTables } from '../tables/index.ts';
+import { digestOfRecords, listNodes, negativeTtl } from '../tables/index.ts';
 import type { SignatureTable, ZoneOverlays, ZoneSignatures } from '../tables/index.ts';
 import { answersKey, followsPlan, largerAnswers } from './answers.ts';
 import { listLinks, rangesFor, reviseLinks, signChain, type SignedRange } from './chain.ts';
@@ -52,17 +52,6 @@ export interface SignedZone {
   made: number;
 }
 
-const tableDigests = new WeakMap<RecordTables, string>();
-
-function* digestOf(records: RecordTables): Work<string> {
-  if (!tableDigests.has(records)) {
-    const hash = createHash('sha256').update(records.words);
-    yield;
-    tableDigests.set(records, hash.update(records.labels).update(records.bytes).digest('base64'));
-  }
-  return tableDigests.get(records)!;
-}
-
 function stampOf({ roles, validity }: Signing): string {
   const keys = [roles.signingKeys, roles.signingZone].map((some) => some.map(({ data }) => data));
   return createHash('sha256')
@@ -86,7 +75,7 @@ function* signOverlays(
     const owners = dealt[index]!;
     const names: SteeredName[] = [];
     for (const { steered } of owners) for (const at of steered) names.push(contents.names[at]!);
-    const source = tableDigests.get(records) ?? (yield* digestOf(records));
+    const source = digestOfRecords(records);
     const old = sameDeal ? earlier[index] : undefined;
     let part = current && old?.source === source ? old : undefined;
     if (!part || (replan && part.followsPlan) || !sameItems(suited.get(part) ?? [], names)) {
@@ -145,7 +134,8 @@ export function* signZone(signing: Signing, earlier?: SignedZone): Work<SignedZo
   const pen = createPen(zone.name, signing);
   const stamp = stampOf(signing);
   const current = earlier?.stamp === stamp;
-  const source = yield* digestOf(zone.records);
+  const source = digestOfRecords(zone.records);
+  yield;
   let own = earlier?.own;
   if (!own || !current || own.source !== source) {
     if (own) yield* recall(pen, own);

@@ -26,6 +26,7 @@ export {
   writeSet,
   type RecordTables,
 } from './record-sets.ts';
+export { digestOfRecords } from './digest.ts';
 export { reuse } from './reuse.ts';
 export { hasAffinity, numberOf, readSteeredRecord, steeredData, strideOf } from './steered-sets.ts';
 export {
@@ -61,5 +62,5 @@ export {
   type SignatureTable,
   type ZoneSignatures,
 } from './signatures.ts';
-export { listChain, readRun, readSignatures } from './signed-records.ts';
+export { listChain, readRun } from './signed-records.ts';
 export { listZone } from './walk.ts';

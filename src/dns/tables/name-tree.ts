@@ -1,4 +1,4 @@
-import { labelToText, nameToWire, parentName, type Bytes, type Name } from '../../model/name.ts';
+import { labelToText, nameToWire, parentName, type Name } from '../../model/name.ts';
 import {
   copyText,
   createNameBuffer,
@@ -204,10 +204,6 @@ export function parentOf({ words }: NameTree, node: number): number {
 export function labelOf({ words, labels }: NameTree, node: number): string {
   const at = words[node + LABEL]!;
   return labelToText(unpackText(labels, at, (labels[at]! & 255) + 1).slice(1));
-}
-
-export function textAt(bytes: Uint8Array, at: number, length: number): Bytes {
-  return Buffer.from(bytes.buffer, bytes.byteOffset + at, length).toString('latin1');
 }
 
 function makeRoom(tree: NameTree, hashes: number[], labelWords: number): void {

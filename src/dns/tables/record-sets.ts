@@ -2,7 +2,7 @@ import type { Bytes, Name } from '../../model/name.ts';
 import { RecordType, type ZoneRecord } from '../../model/zone.ts';
 import { copyText, read16, read32, write16, writeRecord, type Reply } from '../wire/index.ts';
 import { draftNameTree, finishNameTree, labelOf, NONE, parentOf, PAYLOAD } from './name-tree.ts';
-import { ROOT_NODE, textAt, type NameTree } from './name-tree.ts';
+import { ROOT_NODE, type NameTree } from './name-tree.ts';
 
 /** What a node means to a walk down the tree. */
 export const NodeRole = { DELEGATION: 1, DNAME: 2 } as const;
@@ -28,6 +28,10 @@ export interface RecordTables extends NameTree {
 
 /** A static record, or the stand-in for a whole steered set, whose `data` holds all its records. */
 export type SetMember = ZoneRecord & { steered?: number };
+
+export function textAt(bytes: Uint8Array, at: number, length: number): Bytes {
+  return Buffer.from(bytes.buffer, bytes.byteOffset + at, length).toString('latin1');
+}
 
 export function roleOf({ words }: RecordTables, node: number): number {
   return words[node + HEAD]! & ((1 << ROLE_BITS) - 1);

@@ -4,8 +4,7 @@ import { parseAddress } from '../../model/address.ts';
 import type { SteeredName } from '../../model/config.ts';
 import { nameToWire, type Bytes, type Name } from '../../model/name.ts';
 import { RecordType } from '../../model/zone.ts';
-import { textAt } from './name-tree.ts';
-import { setStart, steeredWord, type RecordTables, type SetMember } from './record-sets.ts';
+import { setStart, steeredWord, textAt, type RecordTables, type SetMember } from './record-sets.ts';
 import { sameLists } from './reuse.ts';
 
 // The set's word holds, from its lowest bit: affinity, the stride, and its number in its overlay.

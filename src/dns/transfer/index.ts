@@ -4,5 +4,5 @@
 export { askSerial, notify, receiveZone, type Peer } from './client.ts';
 export { createZoneReader } from './incoming.ts';
 export { createFraming, readMessage, withLength } from './message.ts';
-export { respondToPeer, type PeerReply } from './respond.ts';
+export { respondToPeer } from './respond.ts';
 export { isLater, readSoa, withSerial, type Soa } from './soa.ts';

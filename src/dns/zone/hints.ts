@@ -1,10 +1,10 @@
 // The address hints of SVCB and HTTPS records (RFC 9460, section 7.3), in wire form.
 import { nameFromWire, type Bytes, type Name } from '../../model/name.ts';
-import type { ZoneRecord } from '../../model/zone.ts';
+import { RecordType, type ZoneRecord } from '../../model/zone.ts';
 import { name } from './fields.ts';
 import { uint16, uint16At } from './text.ts';
 
-const [SVCB, HTTPS] = [64, 65];
+const { SVCB, HTTPS } = RecordType;
 const MANDATORY = 0;
 const TARGET_AT = 2;
 const HINT_KEYS = { ipv4hint: 4, ipv6hint: 6 };

@@ -3,7 +3,7 @@
 import { RecordType } from '../../model/zone.ts';
 import type { Token } from './tokens.ts';
 
-const [SPF, CAA] = [99, 257];
+const { CAA, SPF, TXT } = RecordType;
 /** How SPF, DMARC, DKIM, MTA-STS, TLS reporting and BIMI begin. Each is read as one text. */
 const POLICY = /^(v=(spf|dmarc|dkim|sts|tlsrpt|bimi)|spf2\.0\/|k=(rsa|ed25519))/i;
 /** Their tags are short, which tells them from a provider's notes. */
@@ -52,5 +52,4 @@ export function readUnquoted(type: number, data: Token[]): Unquoted | undefined 
   return { tokens: data, at, warning };
 }
 
-export const holdsText = (type: number): boolean =>
-  type === RecordType.TXT || type === SPF || type === CAA;
+export const holdsText = (type: number): boolean => type === TXT || type === SPF || type === CAA;

@@ -1,4 +1,4 @@
-import { formatAddress, parseAddress } from '../../model/address.ts';
+import { canonicalAddress, parseAddress } from '../../model/address.ts';
 import { shortDigest } from '../../model/digest.ts';
 import { parseName } from '../../model/name.ts';
 import { POOL_ANNOTATION, WEIGHT_ANNOTATION, type Entrance, type Readiness } from './objects.ts';
@@ -38,10 +38,7 @@ const refuse = (reason: string, message: string): Wish => ({
 
 const quote = (text: string): string => JSON.stringify(text.slice(0, 80));
 
-function canonical(value: string): string {
-  const address = parseAddress(value);
-  return address ? formatAddress(address) : (parseName(value) ?? value);
-}
+const canonical = (value: string): string => canonicalAddress(value) ?? parseName(value) ?? value;
 
 function readWeight(text = String(DEFAULT_WEIGHT)): number | undefined {
   return /^\d+(\.\d+)?$/.test(text) && Number(text) <= MAX_WEIGHT ? Number(text) : undefined;

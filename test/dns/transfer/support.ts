@@ -10,7 +10,7 @@ export const KEY = {
   algorithm: 'hmac-sha256',
   secret: Buffer.from('a secret of thirty-two bytes....').toString('base64'),
 } as const;
-export const KEYS_YAML = `tsig_keys:\n  - { name: transfer, secret: '${KEY.secret}' }\n`;
+const KEYS_YAML = `tsig_keys:\n  - { name: transfer, secret: '${KEY.secret}' }\n`;
 export const SIGNED = ['-y', `hmac-sha256:transfer:${KEY.secret}`];
 
 export const master = (serial: number, records = '') =>

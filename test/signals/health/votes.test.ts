@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
 import { config, member, results } from '../../fleet/live-member.ts';
-import { movableClock } from '../../fleet/stores.ts';
 import { eventually } from '../../support/wait.ts';
+import { movableClock } from '../../support/clock.ts';
 
 it('counts our own first round at once, and is not cut off when it has no fleet', async () => {
   const node = await member(undefined, 'one');

@@ -4,10 +4,11 @@ import { ESTIMATES, pack, unpack } from '../../../src/signals/latency/topics.ts'
 import { LATENCY_TOPICS, trackLatency } from '../../../src/signals/latency/tracker.ts';
 import { parseAddress } from '../../../src/model/address.ts';
 import type { StoreOptions } from '../../../src/fleet/open.ts';
-import { HOUR_MS, movableClock, open } from '../../fleet/stores.ts';
+import { HOUR_MS, open } from '../../fleet/stores.ts';
 import { startRedis } from '../../support/redis.ts';
 import { eventually } from '../../support/wait.ts';
 import { build, estimator, writeSetup } from '../../steering/map/support.ts';
+import { movableClock } from '../../support/clock.ts';
 
 const { config: CONFIG } = writeSetup();
 

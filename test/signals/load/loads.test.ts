@@ -2,8 +2,8 @@ import { expect, it } from 'vitest';
 import type { SavedState } from '../../../src/steering/plan/saved.ts';
 import { member } from '../../fleet/live-member.ts';
 import type { TestMember } from '../../fleet/member.ts';
-import { movableClock } from '../../fleet/stores.ts';
 import { eventually } from '../../support/wait.ts';
+import { movableClock } from '../../support/clock.ts';
 
 const NEW_REGION = { admit: 1, lumps: 0, shedCalls: 0, breaker: 'closed', ejections: 0 } as const;
 

@@ -1,6 +1,6 @@
 import { pino } from 'pino';
 import { expect, test } from 'vitest';
-import { MEMBER_TOPICS, joinWithSignals } from '../../fleet/member.ts';
+import { joinWithSignals, MEMBER_TOPICS, serverNamed } from '../../fleet/member.ts';
 import { openStore } from '../../../src/fleet/open.ts';
 import { systemClock as clock } from '../../../src/system/clock.ts';
 import { onCleanUp } from '../../support/clean-up.ts';
@@ -15,15 +15,7 @@ test('a sample that two nodes pull is one report', async () => {
     const directory = makeFolder();
     const store = await openStore({ directory, nodeId, topics: MEMBER_TOPICS, redis, clock, log });
     onCleanUp(() => store.close());
-    return joinWithSignals({
-      store,
-      clock,
-      log,
-      nodeId,
-      vantage: nodeId,
-      version: '1',
-      role: 'server',
-    });
+    return joinWithSignals({ store, clock, log, ...serverNamed(nodeId) });
   }
   const [first, second] = [await join('first'), await join('second')];
   first.loads.report('home', { ratio: 0.9, sample: 1 });
