@@ -9,6 +9,7 @@ export { predictDrain } from './drain-safety.ts';
 export { drainsHolding, findTarget, type DrainOutcome } from './drains.ts';
 export { DEGRADED_MODES, namesDegraded, type DegradedMode } from './degraded-names.ts';
 export { DRILL_PROGRESS } from './drills/progress.ts';
+export { DRILL_WITNESSES } from './drills/witnesses.ts';
 export type { Ask } from './drills/queries.ts';
 export { createDrillRunner, type DrillRunner } from './drills/runner.ts';
 export { whyNotDrill } from './drills/start.ts';

@@ -94,11 +94,11 @@ function describeTimes(report: DrillReport, drilled: string[]): string[] {
   ].filter((note) => note !== false);
 }
 
-/** `watched` is false where this node saw only part of the drill, as after a restart or without Redis. */
+/** `unproven` is what keeps a drill that ran its time from passing. */
 export function concludeReport(
   report: DrillReport,
   drill: Required<Pick<Drill, 'ended'>> & Drill,
-  watched: boolean,
+  unproven: string[],
   node: string,
 ): DrillReport {
   const { cause, reason, at } = drill.ended;
@@ -112,7 +112,7 @@ export function concludeReport(
   const doubts = [
     cause === 'operator' && reason,
     report.answers.length === 0 && 'No query was verified.',
-    !watched && 'The node that wrote this report saw only part of the drill.',
+    ...unproven,
   ].filter((doubt) => doubt !== false);
 
   const elapsed = Math.max(

@@ -9,7 +9,8 @@ import { DRILL_PROGRESS, savedProgress } from './progress.ts';
 import { chooseCases, runCases, type Ask } from './queries.ts';
 import { concludeReport, emptyReport, noteAnswers, noteEvent } from './report.ts';
 import { MAX_SAMPLES } from './samples.ts';
-import { beginWatch, resumeWatch, watchLoads, type Watch } from './watch.ts';
+import { beginWatch, doubtOfLoad, resumeWatch, watchLoads, type Watch } from './watch.ts';
+import { DRILL_WITNESSES, peersWith, type Stance } from './witnesses.ts';
 import type { Events } from '../events.ts';
 import { DRILL_REPORTS, elapsedMs, isRunning } from '../../fleet/index.ts';
 
@@ -21,6 +22,12 @@ const SAVE_MS = 2000;
 const LATE_MS = 2000;
 /** How long other nodes leave the report to the node that took the request. */
 const TAKE_OVER_MS = 5000;
+/** How long a verdict waits for the other nodes' word. Less than the above, or they would take over. */
+const WITNESS_MS = 4000;
+
+/** A query that got no reply says nothing against another node's word. */
+const hasStayed = ({ answers }: DrillReport, drill: Drill): boolean =>
+  answers.some(({ regions }) => regions.some((it) => drill.regions.includes(it)));
 
 export interface DrillRunner {
   /** Ends a drill for the whole fleet, and stores its report. */
@@ -54,7 +61,24 @@ export function createDrillRunner({
 
   function isUnderWay(id: string): boolean {
     const drill = allDrills(store).get(id);
-    return drill !== undefined && isRunning(drill, clock) && !watches.get(id)?.ending;
+    if (!drill || !isRunning(drill, clock) || watches.get(id)?.ending) return false;
+    return peersWith(store, id, 'asking').length === 0;
+  }
+
+  function declare(id: string, watch: Watch, value: Stance): void {
+    if (watch.stance?.value === value) return;
+    watch.stance = { value, sinceMs: clock.monotonicMs() };
+    store.observe(DRILL_WITNESSES, id, value);
+  }
+
+  function unprovenBy(id: string, watch: Watch | undefined, { cause }: DrillEnding): string[] {
+    if (watch?.isPartial !== false || isApart())
+      return ['The node that wrote this report saw only part of the drill.'];
+    if (cause !== 'deadline' || watch.stance?.value !== 'asking') return [];
+    return [
+      ...peersWith(store, id, 'watching').map((node) => `Node ${node} did not say what it saw.`),
+      doubtOfLoad(watch) ?? [],
+    ].flat();
   }
 
   async function finish(id: string, ending: DrillEnding, by?: string): Promise<void> {
@@ -67,8 +91,8 @@ export function createDrillRunner({
       ended:
         watch?.ending?.cause === 'danger' ? watch.ending : (drill.ended ?? watch?.ending ?? ending),
     };
-    const watched = watch?.isPartial === false && !isApart();
-    const report = concludeReport(watch?.report ?? emptyReport(drill), ended, watched, nodeId);
+    const unproven = unprovenBy(id, watch, ended.ended);
+    const report = concludeReport(watch?.report ?? emptyReport(drill), ended, unproven, nodeId);
     try {
       // The report goes first, so that whoever sees the end also finds the verdict.
       await store.decide(DRILL_REPORTS, id, report);
@@ -129,6 +153,15 @@ export function createDrillRunner({
     return value.node === nodeId || clock.monotonicMs() > dueMs;
   }
 
+  /** Past the deadline: whether this node is to store the verdict now. */
+  function isReadyToClose(id: string, drill: Intent<Drill>, watch: Watch): boolean {
+    if (hasStayed(watch.report, drill.value)) return true;
+    const isOurs = isOursToClose(drill, watch);
+    declare(id, watch, isOurs ? 'asking' : 'satisfied');
+    const isLate = clock.monotonicMs() - watch.stance!.sinceMs > WITNESS_MS;
+    return isOurs && (isLate || isApart() || peersWith(store, id, 'watching').length === 0);
+  }
+
   function follow(
     id: string,
     drill: Intent<Drill>,
@@ -139,6 +172,7 @@ export function createDrillRunner({
     watches.set(id, watch);
     if (isApart()) watch.apartMs = now.nowMs;
     if (isUnderWay(id)) {
+      if (drill.value.node !== nodeId) declare(id, watch, 'watching');
       const danger = findDanger(drill.value, watch.sinceMs, now, before);
       watchLoads(watch, drill.value, now, danger !== undefined);
       save(id, drill.value, watch);
@@ -147,8 +181,8 @@ export function createDrillRunner({
     } else {
       watchLoads(watch, drill.value, now, true);
       const at = drill.value.startedAt + drill.value.durationMs;
-      if (isOursToClose(drill, watch))
-        watch.ending ??= { cause: 'deadline', reason: 'It ran its full time.', at };
+      if (!watch.ending && isReadyToClose(id, drill, watch))
+        watch.ending = { cause: 'deadline', reason: 'It ran its full time.', at };
     }
     if (watch.ending && now.nowMs >= watch.nextWriteMs) finishUnasked(id, watch.ending);
   }
@@ -162,12 +196,8 @@ export function createDrillRunner({
 
   /** The node that ended the drill may not have seen what this one saw. */
   function leave(id: string, { ending, report }: Watch, drill: Drill | undefined): void {
-    // A query that got no reply says nothing against another node's word.
-    const stayed = report.answers.some(({ regions }) =>
-      regions.some((it) => drill?.regions.includes(it)),
-    );
     const isKnown = store.intents(DRILL_REPORTS).get(id)?.value.verdict === 'fail';
-    if (drill?.ended && !isKnown && (stayed || ending?.cause === 'danger'))
+    if (drill?.ended && !isKnown && (hasStayed(report, drill) || ending?.cause === 'danger'))
       finishUnasked(id, drill.ended);
     if (drill?.node === nodeId) store.observe(DRILL_PROGRESS, id, null);
     watches.delete(id);

@@ -5,8 +5,11 @@ import { poolsOf } from './danger.ts';
 import type { DrillCase } from './queries.ts';
 import { emptyReport, noteAbsence, noteLoadMoved } from './report.ts';
 import { withGap, withSample } from './samples.ts';
+import type { Stance } from './witnesses.ts';
 
 const LOAD_LEFT_WHEN_MOVED = 0.1;
+/** Some clients outlast any drill, so a pass asks for less than all of the load. */
+const LOAD_LEFT_TO_PASS = 0.5;
 /** A drilled region's load should be falling, so an older figure says nothing of the drill's end. */
 const RECENT_MS = 3000;
 
@@ -21,6 +24,12 @@ export interface Watch {
   /** Each `pool/region` that has had a current load since it met the drill. */
   heard: Set<string>;
   hasLastSample?: boolean;
+  /** The least part of their load that the drilled regions were seen to have, if they had any. */
+  loadLeft?: number;
+  /** A drilled region's reports stopped while it watched. */
+  fellSilent?: boolean;
+  /** What it has told the fleet, and since when. */
+  stance?: { value: Stance; sinceMs: number };
   queries?: { config: Snapshot['config']; cases: DrillCase[] };
   nextQueriesMs: number;
   nextWriteMs: number;
@@ -94,6 +103,7 @@ export function watchLoads(watch: Watch, drill: Drill, now: Snapshot, isLast: bo
       drilled.before += peak.before * (load?.capacity ?? 1);
       drilled.now += (isNews ? load.ratio : peak.before) * (load?.capacity ?? 1);
       drilled.unheard ||= !isNews;
+      watch.fellSilent ||= stale;
     }
     if (!load || load.arrivedMs > atMs) return null;
     const ratio = Number(load.ratio.toFixed(4));
@@ -107,8 +117,17 @@ export function watchLoads(watch: Watch, drill: Drill, now: Snapshot, isLast: bo
   const elapsedMs = Math.round(atMs - startedMs);
   report.samples = withSample(report.samples, { elapsed_ms: elapsedMs, loads });
   if (drilled.before === 0) return;
+  watch.loadLeft = Math.min(watch.loadLeft ?? 1, drilled.now / drilled.before);
   if (drilled.now <= drilled.before * LOAD_LEFT_WHEN_MOVED) noteLoadMoved(report, elapsedMs);
   // The load is seen to be still there, so it did not move while nobody watched.
   else if (!drilled.unheard)
     report.unknown &&= report.unknown.filter((it) => it !== 'load_moved_ms');
+}
+
+/** Where load is reported, a drill that moved little of it has not shown that the rest can carry it. */
+export function doubtOfLoad({ loadLeft = 0, fellSilent, report }: Watch): string | undefined {
+  const isReported = fellSilent || report.peaks.some(({ actual }) => actual !== null);
+  if (!isReported || loadLeft <= LOAD_LEFT_TO_PASS) return undefined;
+  const moved = Math.floor(100 * (1 - loadLeft));
+  return `Reports showed ${moved}% of the load leaving, and a pass needs half. It takes several TTLs to move.`;
 }

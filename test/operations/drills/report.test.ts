@@ -2,6 +2,7 @@ import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { DRILL_REPORTS } from '../../../src/fleet/index.ts';
+import { DRILL_WITNESSES } from '../../../src/operations/index.ts';
 import { movableClock } from '../../support/clock.ts';
 import { FRANKFURT, OREGON, threeRegions, TOKYO } from '../../support/example.ts';
 import { startLocalNode } from '../../support/local-node.ts';
@@ -136,7 +137,45 @@ test("a drill fails if one peer's answers did not move, though the starter's did
   const peer = await startLocalNode(writeConfig(tokyoAlone), { ...options, nodeId: 'ns2' });
   const drill = await start(starter, { region: TOKYO, duration: '1m' });
   for (const node of [starter, peer]) await queried(node, drill.id);
+  await eventually(() => starter.parts.store.observations(DRILL_WITNESSES).length > 0);
+  const verdicts = new Set();
+  starter.parts.store.onChange(() =>
+    verdicts.add(starter.parts.store.intents(DRILL_REPORTS).get(drill.id)?.value.verdict),
+  );
   await starter.advance(60_000);
-  await eventually(async () => (await drill.read()).verdict === 'fail');
-  expect((await drill.read()).report.findings[0]).toMatch(/did not move for .* at node ns2/);
+  const first = await drill.ended();
+  expect([...verdicts].filter(Boolean)).toEqual(['fail']);
+  expect(first.report.findings[0]).toMatch(/did not move for .* at node ns2/);
+});
+
+test('a drill is inconclusive if a peer that watched it gives no word', async () => {
+  const config = writeConfig(threeRegions());
+  const redis = (await startRedis()).url;
+  const starter = await startLocalNode(config, { redis, nodeId: 'ns1' });
+  const peer = await startLocalNode(config, { redis, nodeId: 'ns2' });
+  const drill = await start(starter, { region: TOKYO, duration: '1m' });
+  await queried(starter, drill.id);
+  await eventually(() => starter.parts.store.observations(DRILL_WITNESSES).length > 0);
+  await peer.crash();
+  await starter.advance(60_000);
+  await starter.advance(5000);
+  const { verdict, report } = await drill.ended();
+  expect(verdict).toBe('inconclusive');
+  expect(report.findings[0]).toBe('Node ns2 did not say what it saw.');
+});
+
+test.each([
+  [0.19, 'inconclusive'],
+  [undefined, 'inconclusive'],
+  [0.09, 'pass'],
+])('a drill that takes a load of 0.2 to %s is %s', async (load, verdict) => {
+  const node = await startLocalNode(writeConfig(threeRegions()));
+  for (const region of REGIONS) await report(node, region, 0.2);
+  const drill = await start(node, { region: TOKYO, duration: '10m' });
+  if (load) await report(node, TOKYO, load);
+  await queried(node, drill.id);
+  await node.advance(600_000);
+  const ended = await drill.ended();
+  expect(ended.verdict).toBe(verdict);
+  expect(ended.report.findings[0].includes('a pass needs half')).toBe(verdict !== 'pass');
 });
