@@ -83,5 +83,9 @@ dns_records:
       - value: 198.51.100.10
         region: eu-central-1
         # health_check: { type: HTTPS, endpoint: "https://198.51.100.10/healthz" }
+
+# A busy region gives clients to those with room, once regions report their load.
+capacity_aware_reweight:
+  enabled: true
 `;
 }

@@ -17,7 +17,7 @@ test.each([
   expect(stdout).toContain(`${zone}. IN NS ns2.${zone}.\n  ns1.${zone}. IN A 192.0.2.53\n`);
   expect(stdout).toContain('placeholders');
   expect(loadConfiguration(join(cwd, 'spillway.yaml'))).toMatchObject({
-    config: { names: [{ name: `www.${zone}` }], checks: [] },
+    config: { names: [{ name: `www.${zone}` }], checks: [], capacity: { enabled: true } },
     warnings: [],
   });
   const words = ['-i', 'none', '-o', '-', zone, `${zone}.zone`];
