@@ -6,6 +6,7 @@ import { createSockets, startCrew, type CrewCalls } from '../dns/serve/index.ts'
 import { messageOf, OperatorError } from '../model/problem.ts';
 import { coalesce, createQueue } from '../model/queue.ts';
 import type { Supervision } from '../model/supervision.ts';
+import { plain } from '../model/text.ts';
 import type { Handle } from '../system/calls.ts';
 import { createLog } from '../system/log.ts';
 import { createTidier } from '../system/memory.ts';
@@ -196,7 +197,7 @@ export async function supervise(options: ServeOptions): Promise<void> {
       await serving.crew.stop();
       throw error;
     } finally {
-      process.stderr.write(first.output());
+      process.stderr.write(first.output().split('\n').map(plain).join('\n'));
     }
     putInCharge(first);
     return service;

@@ -6,7 +6,9 @@ import { dig } from '../support/dig.ts';
 import { ADDRESS, answerFor, threeRegions } from '../support/example.ts';
 import { makeFolder } from '../support/folder.ts';
 import { CLIENT, startNode, writeConfig } from '../support/node.ts';
+import { freePort } from '../support/ports.ts';
 import { childrenOf } from '../support/processes.ts';
+import { spillway } from '../support/program.ts';
 import { startStandIn } from '../support/stand-in.ts';
 import { eventually } from '../support/wait.ts';
 import { causing, install, isRunning, logged, NAME, WEIGHTED } from './support.ts';
@@ -56,6 +58,20 @@ test('while every control process crashes, DNS is answered, even by a new worker
 
   await causing(node, 'Answering DNS', () => rmSync(join(folder, 'on')));
   expect((await node.api('GET', '/v1/nodes')).body.replaced_for).toContain('a bug');
+});
+
+test('what a failed start printed cannot drive the terminal', async () => {
+  const folder = makeFolder({
+    'crash.cjs': `if (process.argv.at(-1).endsWith('control')) throw new Error('a \\u001b[2J bug');`,
+  });
+  const env = { NODE_OPTIONS: `--require ${join(folder, 'crash.cjs')}` };
+  const [dns, api] = [`127.0.0.1:${await freePort()}`, `127.0.0.1:${await freePort()}`];
+  const flags = ['--dns', dns, '--api', api, '--state-dir', folder, '--workers', '1'];
+  const { stderr } = await spillway(['serve', '--config', writeConfig(WEIGHTED), ...flags], {
+    env,
+  });
+  expect(stderr).toMatch(/^Error: a \\u001b\[2J bug\n +at /m);
+  expect(stderr).not.toContain('\u001b');
 });
 
 test('a reload that runs out of memory fails, and the old zone serves', async () => {
