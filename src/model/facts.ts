@@ -30,6 +30,8 @@ export interface LoadReport {
   errorRatio?: number;
   /** Names a pulled measurement. Reports of a region that share it are one report, seen again. */
   sample?: number;
+  /** For a computed result: when its input was last scraped, by the server's clock. */
+  scrapedAt?: number;
 }
 
 export interface LoadFact extends LoadReport {
@@ -38,7 +40,8 @@ export interface LoadFact extends LoadReport {
   /** Where reporters have names: how many it adds up, and how many more are fading out of it. */
   reporters?: number;
   silentReporters?: number;
-  /** When the oldest of those reporters' last reports arrived. */
+  silentNames?: string[];
+  /** When the oldest of those reporters' last reports arrived, or the first report of its scrape. */
   oldestMs?: number;
   /** Reports without a name leap up and down, and this is the highest of late. */
   alternating?: boolean;

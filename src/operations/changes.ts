@@ -95,14 +95,15 @@ function reporterChanges(now: PlannedPool, before: PlannedPool | undefined): Eve
   if (now.facts.loads === before?.facts.loads) return [];
   const pool = poolLabel(now.name);
   const drafts: EventDraft[] = [];
-  now.facts.loads.forEach(({ alternating, silentReporters = 0 }, region) => {
-    if (!alternating && silentReporters === 0) return;
+  now.facts.loads.forEach(({ alternating, silentNames = [] }, region) => {
+    if (!alternating && silentNames.length === 0) return;
     const earlier = before?.facts.loads.get(region);
+    const fallen = silentNames.filter((name) => !earlier?.silentNames?.includes(name));
     const messages = [
       alternating &&
         !earlier?.alternating &&
         'has reports that leap up and down, and the highest is used: give each reporter a name',
-      silentReporters > (earlier?.silentReporters ?? 0) && 'has a reporter that has fallen silent',
+      fallen.length > 0 && `has a reporter that has fallen silent: ${listNames(fallen)}`,
     ].filter((message) => typeof message === 'string');
     for (const message of messages)
       drafts.push({

@@ -33,6 +33,7 @@ export const regionSchema = z.object({
       stale: z.boolean(),
       reporters: z.number().optional().describe('How many named reporters it adds up'),
       silent_reporters: z.number().optional().describe('How many more are fading out of it'),
+      silent_names: z.array(z.string()).optional().describe('Which they are'),
       alternating: z
         .boolean()
         .optional()
@@ -177,6 +178,7 @@ function stateOfPool(node: Node, pool: PlannedPool): RegionsView {
             stale,
             reporters: load.reporters,
             silent_reporters: load.silentReporters,
+            silent_names: load.silentNames,
             alternating: load.alternating,
           }
         : null,

@@ -93,7 +93,7 @@ function regionTrouble({ regions, capacity }: RegionsView): (string | false)[] {
       `Nobody can vote on ${checks.unknown} of the ${checks.total} health checks of ${name}: the last verdicts stand.`,
     breaker !== 'closed' && `${name} was ejected for its errors.`,
     !!load?.stale && `${name} has stopped reporting load.`,
-    !!load?.silent_reporters && `${name} has silent reporters: ${load.silent_reporters}.`,
+    !!load?.silent_names && `${name} has silent reporters: ${someOf(load.silent_names)}.`,
     !!load?.alternating && `${name} has reports that leap up and down: give each reporter a name.`,
     load?.stale === false &&
       load.ratio > capacity.ceiling &&

@@ -13,6 +13,7 @@ const TURNS_KEPT_MS = 120_000;
 const LARGE_STEP = 0.2;
 /** Up and down again may be a spike. Once more, and it is two voices. */
 const STEPS_IN_TURN = 3;
+const UNNAMED = '(unnamed)';
 
 /** What one reporter has said of a pool in a region. */
 export interface Reporter {
@@ -24,6 +25,10 @@ export function hear(reporter: Reporter | undefined, fact: LoadFact): Reporter {
   const kept = (reporter?.recent ?? []).filter(
     ({ arrivedMs }) => fact.arrivedMs - arrivedMs < TURNS_KEPT_MS,
   );
+  const last = kept.at(-1);
+  // One scrape is one piece of evidence, however many results are computed from it.
+  if (last && fact.scrapedAt !== undefined && fact.scrapedAt === last.scrapedAt)
+    fact = { ...fact, oldestMs: last.oldestMs ?? last.arrivedMs };
   return { recent: [...kept, fact].slice(-TURNS_KEPT) };
 }
 
@@ -63,6 +68,7 @@ function presenceOf(reporter: Reporter, nowMs: number): number {
 }
 
 interface Part {
+  name: string;
   fact: LoadFact;
   presence: number;
 }
@@ -93,11 +99,13 @@ function addUp(parts: Part[]): Pick<LoadFact, 'ratio' | 'capacity' | 'errorRatio
  */
 export function combine(reporters: ReadonlyMap<string, Reporter>, nowMs: number): LoadFact {
   const parts = [...reporters].map(([name, reporter]): Part => ({
+    name,
     fact: name === '' ? steady(reporter) : lastOf(reporter),
     presence: presenceOf(reporter, nowMs),
   }));
   if (reporters.size === 1 && reporters.has('')) return parts[0]!.fact;
   const live = parts.filter(({ presence }) => presence === 1);
+  const silent = parts.filter(({ presence }) => presence < 1);
   const [without, withSilent] = [addUp(live), addUp(parts)];
   const { ratio, capacity } = withSilent.ratio >= without.ratio ? withSilent : without;
   return {
@@ -107,7 +115,8 @@ export function combine(reporters: ReadonlyMap<string, Reporter>, nowMs: number)
     arrivedMs: nowMs,
     oldestMs: Math.min(...live.map(({ fact }) => fact.arrivedMs)),
     reporters: live.length,
-    silentReporters: parts.length - live.length,
+    silentReporters: silent.length,
+    silentNames: silent.length > 0 ? silent.map(({ name }) => name || UNNAMED).sort() : undefined,
     alternating: live.some(({ fact }) => fact.alternating) || undefined,
   };
 }

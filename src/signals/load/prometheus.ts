@@ -77,7 +77,7 @@ export function pullLoad(options: {
     totals.queries++;
     try {
       const series = await (query.measure === 'load'
-        ? evaluateDated(source, query.text, stopping.signal)
+        ? evaluateDated(source, query, stopping.signal)
         : evaluate(source, { query: query.text }, stopping.signal));
       const { readings, faults } = sortSeries(query, series, config!);
       totals.skipped += faults.length;
@@ -96,13 +96,13 @@ export function pullLoad(options: {
       const find = async (measure: Measure): Promise<ReturnType<Readings['get']>> =>
         (await feeders.get(`${measure}/${pool}`)?.readings)?.get(pool);
       const [capacities, errors] = [await find('capacity'), await find('errors')];
-      for (const [region, { value: ratio, measuredAt }] of regions) {
+      for (const [region, { value: ratio, measuredAt, scrapedAt }] of regions) {
         const sample = Math.floor((measuredAt * 1000) / intervalMs);
         if (stopping.signal.aborted || poll.samples.get(`${pool}/${region}`) === sample) continue;
         poll.samples.set(`${pool}/${region}`, sample);
         const capacity = capacities?.get(region)?.value;
         const errorRatio = errors?.get(region)?.value;
-        options.report(region, { ratio, capacity, errorRatio, sample }, { pool });
+        options.report(region, { ratio, capacity, errorRatio, sample, scrapedAt }, { pool });
         if (++totals.reports % REPORTS_IN_A_TURN === 0) await nextTurn();
       }
     }

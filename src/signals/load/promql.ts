@@ -1,5 +1,7 @@
 import { z } from 'zod';
 import type { PrometheusSource } from '../../model/config.ts';
+import { groupBy } from '../../model/lists.ts';
+import { firstInput, isPlainMetric, MAX_INPUT_AGE_SECONDS } from './inputs.ts';
 
 const MAX_QUERY_MS = 10_000;
 /** Room for 6,000 series, as 200 pools over 30 regions give, with every label of a Kubernetes pod. */
@@ -33,6 +35,9 @@ export interface Series {
   value: number;
   /** In seconds, by the server's clock. */
   measuredAt: number;
+  /** Of a computed result: the time of its input's last sample, or that it has no recent one. */
+  scrapedAt?: number;
+  isStale?: boolean;
 }
 
 async function readBounded(response: Response): Promise<string> {
@@ -102,28 +107,48 @@ function readSeries(text: string): Series[] {
   }));
 }
 
-function isPlainMetric(query: string): boolean {
-  const bare = query.replace(/"(\\.|[^"\\])*"|'(\\.|[^'\\])*'|`[^`]*`|#.*/g, '');
-  return /^[\s(]*[\w:.]*\s*(\{[^{}]*\})?[\s)]*$/.test(bare);
+const keyOf = ({ pool, region }: Series): string => `${pool}/${region}`;
+
+/** A label that either side lacks was aggregated away, or comes from another metric. */
+function withInputs(series: Series[], stamps: Series[]): Series[] {
+  const byRegion = groupBy(stamps, ({ region }) => region);
+  return series.map((each) => {
+    const { pool, region } = each;
+    const times = [...(byRegion.get(region) ?? []), ...(byRegion.get(undefined) ?? [])]
+      .filter((stamp) => (stamp.pool ?? pool) === (pool ?? stamp.pool))
+      .map(({ value }) => value);
+    return times.length > 0
+      ? { ...each, scrapedAt: Math.max(...times) }
+      : { ...each, isStale: true };
+  });
 }
 
 /**
- * A result bears the time of the query. For a plain metric this gives the scrape's instead. Nothing
- * else is asked for its timestamp(), which VictoriaMetrics would round to five minutes.
+ * A result bears the time of the query. For a plain metric this gives the scrape's instead. Only a
+ * selector is ever asked for its timestamp(): VictoriaMetrics would round any other to five minutes.
  */
 export async function evaluateDated(
   source: PrometheusSource,
-  query: string,
+  { text: query, owner }: { text: string; owner?: string },
   stop: AbortSignal,
 ): Promise<Series[]> {
   const series = await evaluate(source, { query }, stop);
-  if (!series[0] || !isPlainMetric(query)) return series;
-  const time = String(series[0].measuredAt);
-  const stamps = await evaluate(source, { query: `timestamp(${query}\n)`, time }, stop);
-  const keyOf = ({ pool, region }: Series): string => `${pool}/${region}`;
-  const scrapes = new Map(stamps.map((stamp) => [keyOf(stamp), stamp.value]));
-  return series.map((each) => ({
-    ...each,
-    measuredAt: scrapes.get(keyOf(each)) ?? each.measuredAt,
-  }));
+  if (!series[0]) return series;
+  const { measuredAt } = series[0];
+  const ask = (text: string): Promise<Series[]> =>
+    evaluate(source, { query: text, time: String(measuredAt) }, stop);
+  if (isPlainMetric(query)) {
+    const stamps = await ask(`timestamp(${query}\n)`);
+    const scrapes = new Map(stamps.map((stamp) => [keyOf(stamp), stamp.value]));
+    return series.map((each) => ({
+      ...each,
+      measuredAt: scrapes.get(keyOf(each)) ?? each.measuredAt,
+    }));
+  }
+  const input = firstInput(query);
+  if (!input) return series;
+  const oldest = measuredAt - MAX_INPUT_AGE_SECONDS;
+  const stamps = await ask(`max by (pool, region) (timestamp(${input})) > ${oldest}`);
+  // In a pool's own query, any `pool` label is the exporter's.
+  return withInputs(series, owner ? stamps.map((it) => ({ ...it, pool: undefined })) : stamps);
 }

@@ -94,7 +94,9 @@ export function sortSeries(
     if (seen.has(place)) {
       faults.add(`${place} has several series: aggregate by (${onlyPool ? '' : 'pool, '}region)`);
       own.delete(region);
-    } else if (RANGES[measure].holds(series.value)) own.set(region, series);
+    } else if (series.isStale)
+      faults.add(`the query's first metric has no recent sample for ${place}`);
+    else if (RANGES[measure].holds(series.value)) own.set(region, series);
     // No requests make an error ratio of 0 / 0.
     else if (measure !== 'errors' || !Number.isNaN(series.value)) {
       faults.add(`the value for ${place} is not ${RANGES[measure].name}`);

@@ -15,6 +15,7 @@ const sharedReportSchema = z.object({
   capacity: z.number().positive().optional(),
   errorRatio: z.number().min(0).optional(),
   sample: z.number().optional(),
+  scrapedAt: z.number().optional(),
   /** Makes a report that repeats the last one a change, which is sent at once. */
   serial: z.number(),
   /** How many earlier reports its node knew of, and what they had led to. Times are ages. */
@@ -122,8 +123,11 @@ export function trackReports(
     const known = tally.reporters.get(name);
     // A Redis that was rolled back cannot bring back an older report.
     if ((known && arrivedMs < lastOf(known).arrivedMs) || isRepeat(known, value)) return undefined;
-    const { ratio, capacity, errorRatio, sample } = value;
-    tally.reporters.set(name, hear(known, { ratio, capacity, errorRatio, sample, arrivedMs }));
+    const { ratio, capacity, errorRatio, sample, scrapedAt } = value;
+    tally.reporters.set(
+      name,
+      hear(known, { ratio, capacity, errorRatio, sample, scrapedAt, arrivedMs }),
+    );
     return tally;
   }
 

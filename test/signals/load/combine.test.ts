@@ -41,7 +41,17 @@ test("a dead reporter's capacity does not hide the overload of the one that took
     ratio: 1.2,
     capacity: 100,
     silentReporters: 1,
+    silentNames: ['dead'],
   });
+});
+
+test('results that are computed from one scrape are as old as the first of them', () => {
+  const report = region();
+  const oldest = [100, 100, 100, 160].map((scrapedAt, poll) => {
+    const { arrivedMs, oldestMs = arrivedMs } = report('', poll * 10, { ratio: 0.5, scrapedAt });
+    return oldestMs;
+  });
+  expect(oldest).toEqual([0, 0, 0, 30_000]);
 });
 
 test.each([

@@ -1,5 +1,6 @@
 import { pino } from 'pino';
 import { beforeAll, expect, test } from 'vitest';
+import { firstInput } from '../../../src/signals/load/inputs.ts';
 import { pullLoad } from '../../../src/signals/load/prometheus.ts';
 import type { Config } from '../../../src/model/config.ts';
 import type { LoadReport } from '../../../src/model/facts.ts';
@@ -24,6 +25,8 @@ load{region="twice",host="b"} 0.9
 load{region="stranger"} 0.5
 load 0.5
 unchanging{region="good"} 0.9 ${stamp}
+aging{region="good"} 0.4 ${stamp}
+aging{region="idle"} 0.4 ${stamp - 180_000}
 `;
   const exporter = await startServer((_, response) => response.end(metrics));
   prometheusUrl = (await startPrometheus({ [exporter.address]: {} }, '500ms')).url;
@@ -69,6 +72,26 @@ test('a sample counts once, and every node gives it the same name', async () => 
   await Promise.all([first.rounds(3), second.rounds(3)]);
   expect(first.reports).toEqual([['good', { ratio: 0.9, sample: expect.any(Number) }]]);
   expect(second.reports).toEqual(first.reports);
+});
+
+test('a computed result is no report where its input is old', async () => {
+  const pull = startPull('sum by (region) (aging) * 2');
+  await eventually(() => pull.reports.length >= 2).finally(pull.stop);
+  const heard = pull.reports.map(([region, { scrapedAt }]) => `${region} ${scrapedAt}`);
+  expect([...new Set(heard)]).toEqual([expect.stringMatching(/^good \d/)]);
+  expect(pull.lines).toEqual([expect.stringContaining('no recent sample for idle')]);
+});
+
+test.each([
+  ['sum by (region) (rate(hits{path="/{a}", b=~"or"}[20s])) / 1e3', 'hits{path="/{a}", b=~"or"}'],
+  ['1 - AVG(job:idle:rate5m) without (cpu) # or not', 'job:idle:rate5m'],
+  ['histogram_quantile(0.9, sum without(pod)(wait_bucket))', 'wait_bucket'],
+  ['1.5e-3 * on (region) http2_streams', 'http2_streams'],
+  ['sum by (region) (old or new)', undefined],
+  ['label_replace(load, "region", "$1", "dc", "(.*)")', undefined],
+  ['vector(1)', undefined],
+])('the first input of %s is %s', (query, input) => {
+  expect(firstInput(query)).toBe(input);
 });
 
 test.each([
