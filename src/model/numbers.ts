@@ -14,7 +14,8 @@ export function mean(values: number[]): number | undefined {
 
 /** The lower of the two middle values where the count is even. */
 export function median(values: number[]): number | undefined {
-  return values.toSorted((left, right) => left - right)[(values.length - 1) >> 1];
+  // A typed array sorts many times faster.
+  return new Float64Array(values).sort()[(values.length - 1) >> 1];
 }
 
 export function sameItems<Item>(left: ArrayLike<Item>, right: ArrayLike<Item>): boolean {

@@ -30,60 +30,45 @@ interface Profile {
 /** Names with the same routing, records and checks, which always get the same plan. */
 export interface Family extends Profile {
   records: SteeredRecord[];
-  /** By record: the number of its check, or 0. */
-  checks: number[];
   /** For AAAA: the family of the same names' A, or `FOREIGN_A`. */
   partner: number | undefined;
   /** Positions in `Config.names`. */
   names: number[];
 }
 
-export function findFamilies(config: Config): {
-  families: Family[];
-  familyOfName: number[];
-  checkNumbers: Map<string, number>;
-} {
+export function findFamilies(config: Config): { families: Family[]; familyOfName: number[] } {
+  const layoutOf = createInterner<Profile['byRegion']>(
+    (one, other) => one.region === other.region,
+    ({ region }) => `${region}`,
+  );
+  const profileOf = createInterner<Profile>(
+    (one, other) => one.weight === other.weight && one.region === other.region,
+    ({ region, weight }) => `${region} ${weight}`,
+  );
+  // One address can be drained, so the addresses count too.
+  const positionOf = createInterner<number>(
+    (one, other) =>
+      one.value === other.value && one.check === other.check && one.healthy === other.healthy,
+    ({ value, check, healthy }) => `${value} ${healthy} ${check}`,
+  );
   const families: Family[] = [];
-  const profiles: Profile[] = [];
-  const checkNumbers = new Map<string, number>();
-  const profileNumbers = new Map<string, number>();
-  const positions = new Map<string, number>();
-  const layouts = new Map<string, Profile['byRegion']>();
-  const most = config.names.reduce((count, { records }) => Math.max(count, records.length), 0);
-  // Keys are the numbers' own bytes: spelling them out would take most of the time.
-  const numbers = new Float64Array(2 * most + 3);
-  const bytes = Buffer.from(numbers.buffer);
-  const keyOf = (count: number): string => bytes.toString('latin1', 0, count * 8);
-
-  function profileOf(name: SteeredName): Profile {
-    const { routing, records, minHealthy = HALF } = name;
-    numbers[0] = routing;
-    numbers[1] = Number(maySpill(config, name));
-    numbers[2] = 'part' in minHealthy ? minHealthy.part : -minHealthy.count;
-    records.forEach(({ region, weight }, at) => {
-      numbers[2 * at + 3] = region;
-      numbers[2 * at + 4] = weight;
-    });
-    const profile = numberOf(profileNumbers, keyOf(2 * records.length + 3));
-    return (profiles[profile] ??= describeProfile(config, name, profile, layouts));
-  }
 
   function familyOf(name: SteeredName, partner?: number): number {
-    const { records } = name;
-    const profile = profileOf(name);
-    const checks = records.map(({ check }) => (check ? numberOf(checkNumbers, check, 1) : 0));
-    numbers[0] = profile.profile;
-    numbers[1] = partner ?? -1;
-    numbers.set(checks, 2);
-    // One address can be drained, so the addresses count too.
-    const key =
-      keyOf(records.length + 2) +
-      records
-        .map(({ value, healthy }) => (healthy === undefined ? value : `${value} ${healthy}`))
-        .join();
-    const position = numberOf(positions, key);
-    families[position] ??= { records, checks, partner, names: [], ...profile };
-    return position;
+    const { routing, records, minHealthy = HALF } = name;
+    const spill = maySpill(config, name);
+    const least = 'part' in minHealthy ? minHealthy.part : -minHealthy.count;
+    const profile = profileOf(`${routing} ${spill} ${least}`, records, (profile) => {
+      const weights = config.regions.map(() => 0);
+      for (const { region, weight } of records) weights[region]! += weight;
+      const byRegion = layoutOf('', records, () => [...recordsByRegion(records)]);
+      const { policy } = config.routings[routing]!;
+      return { profile, routing, policy, spill, minHealthy, weights, byRegion };
+    });
+    return positionOf(
+      `${profile.profile} ${partner}`,
+      records,
+      () => families.push({ records, partner, names: [], ...profile }) - 1,
+    );
   }
 
   const familyOfName = config.names.map(() => 0);
@@ -96,28 +81,29 @@ export function findFamilies(config: Config): {
     if (name.type !== 'A') familyOfName[position] = familyOf(name, partner);
     families[familyOfName[position]!]!.names.push(position);
   });
-  return { families, familyOfName, checkNumbers };
+  return { families, familyOfName };
 }
 
-function describeProfile(
-  config: Config,
-  name: SteeredName,
-  profile: number,
-  layouts: Map<string, Profile['byRegion']>,
-): Profile {
-  const { routing, records, minHealthy = HALF } = name;
-  const weights = config.regions.map(() => 0);
-  for (const { region, weight } of records) weights[region]! += weight;
-  const { policy } = config.routings[routing]!;
-  const spill = maySpill(config, name);
-  const layout = records.map(({ region }) => region).join();
-  const byRegion = layouts.get(layout) ?? [...recordsByRegion(records)];
-  layouts.set(layout, byRegion);
-  return { profile, routing, policy, spill, minHealthy, weights, byRegion };
-}
-
-function numberOf(known: Map<string, number>, key: string, first = 0): number {
-  let number = known.get(key);
-  if (number === undefined) known.set(key, (number = first + known.size));
-  return number;
+/**
+ * Gives the same value for lists of records that are alike and have the same key, and has `make`
+ * number each new one. Spelling out whole lists would take most of a plan's time, so a key grows
+ * only by the first record that tells its list from the one that holds that key.
+ */
+function createInterner<Value>(
+  isAlike: (one: SteeredRecord, other: SteeredRecord) => boolean,
+  spell: (record: SteeredRecord) => string,
+): (key: string, records: SteeredRecord[], make: (number: number) => Value) => Value {
+  const known = new Map<string, { records: SteeredRecord[]; value: Value }>();
+  return (start, records, make) => {
+    let key = `${start} ${records.length}`;
+    for (let holder = known.get(key); holder; holder = known.get(key)) {
+      let at = 0;
+      while (at < records.length && isAlike(records[at]!, holder.records[at]!)) at++;
+      if (at === records.length) return holder.value;
+      key += `\n${at} ${spell(records[at]!)}`;
+    }
+    const value = make(known.size);
+    known.set(key, { records, value });
+    return value;
+  };
 }

@@ -1,7 +1,7 @@
 import type { RegionIndex } from '../../model/config.ts';
-import { sameItems, sum } from '../../model/numbers.ts';
+import { sameItems } from '../../model/numbers.ts';
 import { addOption, BLEND_MS, choose, createOptions, type Options } from './choice.ts';
-import { Priority, type Ranking } from './eligibility/index.ts';
+import { bestOf, Priority, type Ranking } from './eligibility/index.ts';
 import { costsOf, type Order, type RoutedGroup, type Topology } from './topology.ts';
 
 /** All that load has to say about where clients go. Lists are by region. */
@@ -32,6 +32,9 @@ export interface Router {
   priority: number;
   fullWeight: number;
   options: Options;
+  /** By region, and added up: the weight with which it draws a spread group's guests. */
+  draws: Float64Array;
+  drawn: number;
 }
 
 export function freePrices(regionCount: number): Prices {
@@ -66,8 +69,9 @@ export function homeOf(order: RegionIndex[], weights: number[]): RegionIndex {
 
 export function createRouter(topology: Topology, prices: Prices, watch?: Router['watch']): Router {
   const count = topology.weights.length;
-  const [placed, options] = [new Float64Array(count), createOptions(count)];
-  return { topology, prices, placed, watch, priority: 0, fullWeight: 1, options };
+  const [placed, draws] = [new Float64Array(count), new Float64Array(count)];
+  const options = createOptions(count);
+  return { topology, prices, placed, watch, priority: 0, fullWeight: 1, options, draws, drawn: 0 };
 }
 
 /**
@@ -157,7 +161,7 @@ function stay(
   return costMs + BLEND_MS;
 }
 
-function floorAt(
+export function floorAt(
   { prices, topology }: Router,
   ranking: Ranking,
   region: RegionIndex,
@@ -229,42 +233,55 @@ function spread(
   only: RegionIndex | undefined,
 ): void {
   const { priorities, weights, liveParts } = ranking;
-  const { priority, options, topology } = router;
-  const hosts = order.filter((at) => isHost(router, ranking, at));
-  // Standbys share alike.
-  const draws = hosts.map((at) => weights[at]! * liveParts[at]! || 1);
-  const drawn = sum(draws);
-  const { pricesMs } = router.prices;
-  function place(region: RegionIndex, isHome: boolean, seated: number): void {
-    if (seated === 0 || !seat(router, ranking, region, seated)) return;
-    const wayMs = isHome ? topology.leavingMs[region]! : BLEND_MS;
-    const mostMs = stay(router, region, isHome, 0) - wayMs;
-    const others = drawn - (draws[hosts.indexOf(region)] ?? 0);
-    for (let at = 0; at < hosts.length; at++) {
-      const host = hosts[at]!;
-      if (pricesMs[host]! < mostMs && host !== region)
-        addOption(options, host, wayMs + pricesMs[host]!, draws[at]! / others);
-    }
-    settle(router, ranking, isHome, seated);
+  const { priority, draws } = router;
+  let drawn = 0;
+  let total = 0;
+  for (const region of order) {
+    // Standbys share alike.
+    draws[region] = isHost(router, ranking, region) ? weights[region]! * liveParts[region]! || 1 : 0;
+    drawn += draws[region];
+    if (region === (only ?? region)) total += weights[region]!;
   }
+  router.drawn = drawn;
 
-  const homes = only === undefined ? order : [only];
-  const total = homes.reduce((all, home) => all + weights[home]!, 0);
   let unseated = 0;
-  for (const home of homes) {
-    const part = amount * (total > 0 ? weights[home]! / total : 1 / homes.length);
-    const detour = detours?.get(home);
+  for (const home of only === undefined ? order : [only]) {
+    const evenly = only === undefined ? 1 / order.length : 1;
+    const part = amount * (total > 0 ? weights[home]! / total : evenly);
+    const detour = detours!.get(home);
     let seated = part * liveParts[home]!;
-    if (detour?.order.some((region) => priorities[region] === priority)) {
+    if (detour && bestOf(ranking, detour.order) === priority) {
       findBest(router, ranking, detour.order);
       walk(router, ranking, detour, seated);
       findBest(router, ranking, order);
     } else {
       seated *= priorities[home] === priority ? presenceOf(router, ranking, home) : 0;
-      place(home, true, seated);
+      scatter(router, ranking, order, home, true, seated);
     }
     unseated += part - seated;
   }
-  if (unseated > 0)
-    hosts.forEach((host, at) => place(host, false, (unseated * draws[at]!) / drawn));
+  for (let at = 0; unseated > 0 && at < order.length; at++)
+    scatter(router, ranking, order, order[at]!, false, (unseated * draws[order[at]!]!) / drawn);
+}
+
+/** Seats some of a spread group. Those whom a price sends on divide among the other hosts by weight. */
+function scatter(
+  router: Router,
+  ranking: Ranking,
+  order: RegionIndex[],
+  region: RegionIndex,
+  isHome: boolean,
+  amount: number,
+): void {
+  if (amount === 0 || !seat(router, ranking, region, amount)) return;
+  const { draws, options, prices, topology } = router;
+  const wayMs = isHome ? topology.leavingMs[region]! : BLEND_MS;
+  const mostMs = stay(router, region, isHome, 0) - wayMs;
+  const others = router.drawn - draws[region]!;
+  for (let at = 0; at < order.length; at++) {
+    const host = order[at]!;
+    if (prices.pricesMs[host]! < mostMs && draws[host]! > 0 && host !== region)
+      addOption(options, host, wayMs + prices.pricesMs[host]!, draws[host]! / others);
+  }
+  settle(router, ranking, isHome, amount);
 }

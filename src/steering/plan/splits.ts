@@ -1,6 +1,6 @@
 import { sameItems } from '../../model/numbers.ts';
 import type { NamePlan, Split, Steering } from '../../model/plan.ts';
-import { createRouter, floorOf, route, samePrices, type Prices, type Router } from './route.ts';
+import { createRouter, floorAt, route, samePrices, type Prices, type Router } from './route.ts';
 import { failingOpenAt, Priority, type Ranking, type Rankings } from './eligibility/index.ts';
 import type { Topology } from './topology.ts';
 
@@ -55,7 +55,7 @@ function steer(
   function usualOf({ routing }: Ranking): Split | undefined {
     if (prices.admits) return undefined;
     if (!usual.has(routing)) return void usual.set(routing, undefined);
-    const found = usual.get(routing) ?? splitUsually(topology, prices, routing, scratch);
+    const found = usual.get(routing) ?? splitUsually(router, rankings.base, routing, scratch);
     usual.set(routing, found);
     return found;
   }
@@ -67,30 +67,39 @@ function steer(
   };
 }
 
-/** Where a routing's clients would go with every region in full service, and no floors. */
+/** Where a routing's clients would go if no record had anything amiss, and no region a floor. */
 function splitUsually(
-  topology: Topology,
-  prices: Prices,
+  { topology, prices }: Router,
+  { priorities, rampWeights }: Rankings['base'],
   routing: number,
   scratch: Entries,
 ): Split {
-  const all = (value: number): number[] => topology.weights.map(() => value);
-  const [priorities, whole] = [Uint8Array.from(all(0)), all(1)];
+  const ones = topology.weights.map(() => 1);
   return split(
-    createRouter(topology, { ...prices, floors: Float64Array.from(all(0)) }),
+    createRouter(topology, { ...prices, floors: new Float64Array(ones.length) }),
     {
       key: '',
       routing,
       spill: true,
       withdrawn: false,
       priorities,
-      rampWeights: whole,
-      keptParts: whole,
-      liveParts: whole,
-      weights: all(Number.MAX_SAFE_INTEGER),
+      rampWeights,
+      keptParts: ones,
+      weights: ones.map(() => Number.MAX_SAFE_INTEGER),
+      liveParts: ones,
     },
     scratch,
   );
+}
+
+function isWhole({ priorities, rampWeights }: Ranking, region: number): boolean {
+  return priorities[region] === 0 && rampWeights[region] === 1;
+}
+
+function usesOnlyWhole(ranking: Ranking, { starts, regions }: Split, group: number): boolean {
+  for (let at = starts[group]!; at < starts[group + 1]!; at++)
+    if (!isWhole(ranking, regions[at]!)) return false;
+  return true;
 }
 
 function split(
@@ -100,64 +109,44 @@ function split(
   usual?: Split,
 ): Split {
   const { placed, prices, topology } = router;
-  const { priorities, rampWeights, weights, spill } = ranking;
   const groups = topology.groups[ranking.routing]!;
   const starts = new Uint32Array(groups.length + 1);
-  const isWhole = (region: number): boolean =>
-    priorities[region] === 0 && rampWeights[region] === 1;
   let count = 0;
   let gravest = 0;
-
-  /** The loss of a region that a group would not have used changes nothing for it. */
-  function copyUsual(
-    { starts, regions: used, shares: parts }: Split,
-    index: number,
-    home: number,
-  ): boolean {
-    let from = starts[index]!;
-    const to = starts[index + 1]!;
-    for (let at = from; at < to; at++) if (!isWhole(used[at]!)) return false;
-    const floor = Math.max(
-      prices.floors[home]!,
-      floorOf(topology.config.capacity.minWeight, weights[home]!),
-    );
-    if (floor === 1 || floor === 0) return false;
-    const staying = used[from] === home ? parts[from++]! : 0;
-    regions[count] = home;
-    shares[count++] = floor + (1 - floor) * staying;
-    for (let at = from; at < to; at++) {
-      regions[count] = used[at]!;
-      shares[count++] = (1 - floor) * parts[at]!;
-    }
-    return true;
-  }
 
   for (let index = 0; index < groups.length; starts[++index] = count) {
     const group = groups[index]!;
     const home = group.order[0]!;
-    if (!group.spread && isWhole(home)) {
+    const isHomed = !group.spread && isWhole(ranking, home);
+    if (isHomed && (prices.pricesMs[home] === 0 || !ranking.spill)) {
       // Nearly every group simply goes home.
-      if (prices.pricesMs[home] === 0 || !spill) {
-        regions[count] = home;
-        shares[count++] = 1;
-        continue;
+      regions[count++] = home;
+    } else if (isHomed && usual && usesOnlyWhole(ranking, usual, index)) {
+      // The loss of a region that a group would not have used changes nothing for it.
+      const floor = floorAt(router, ranking, home, true);
+      let at = usual.starts[index]!;
+      const staying = usual.regions[at] === home ? usual.shares[at++]! : 0;
+      regions[count] = home;
+      shares[count] = floor + (1 - floor) * staying;
+      if (shares[count]! > 0) count++;
+      for (; floor < 1 && at < usual.starts[index + 1]!; at++) {
+        regions[count] = usual.regions[at]!;
+        shares[count++] = (1 - floor) * usual.shares[at]!;
       }
-      if (usual && copyUsual(usual, index, home)) continue;
-    }
-    const reach = route(router, ranking, group, 1);
-    for (let at = 0; at < reach; at++) {
-      const region = group.order[at]!;
-      if (placed[region] === 0) continue;
-      regions[count] = region;
-      shares[count++] = placed[region]!;
-      placed[region] = 0;
+    } else {
+      const reach = route(router, ranking, group, 1);
+      for (let at = 0; at < reach; at++) {
+        const region = group.order[at]!;
+        if (placed[region] === 0) continue;
+        regions[count] = region;
+        shares[count++] = placed[region]!;
+        placed[region] = 0;
+      }
+      // An empty fence must not hide other stranded clients.
+      const { priority } = router;
+      gravest = Math.max(gravest, priority === Priority.empty ? Priority.down : priority);
     }
     if (count === starts[index]! + 1) shares[count - 1] = 1;
-    // An empty fence must not hide other stranded clients.
-    gravest = Math.max(
-      gravest,
-      router.priority === Priority.empty ? Priority.down : router.priority,
-    );
   }
   return {
     routing: ranking.routing,

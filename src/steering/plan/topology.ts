@@ -1,5 +1,6 @@
 import type { Config, RegionIndex } from '../../model/config.ts';
 import type { ClientGroup, Groups } from '../../model/group.ts';
+import { median } from '../../model/numbers.ts';
 import { distanceKm } from '../../model/place.ts';
 import { BLEND_MS } from './choice.ts';
 import { findFamilies, type Family } from './families.ts';
@@ -45,8 +46,6 @@ export interface Topology {
   spills: boolean[];
   /** By region: the keys of its records' checks. */
   checks: string[][];
-  /** A small number for each check's key, from 1. */
-  checkNumbers: Map<string, number>;
   /** By region: where its proxies may forward, best first. */
   targets: RegionIndex[][];
   /** The longest that a health check can take to notice a failure. */
@@ -54,18 +53,25 @@ export interface Topology {
 }
 
 export function findTopology(config: Config, groups: Groups): Topology {
-  const { families, familyOfName, checkNumbers } = findFamilies(config);
+  const { families, familyOfName } = findFamilies(config);
   const routed = groups.map((list, routing) =>
     list.map((group) => withDetours(group, config.routings[routing]!.failoverOrder)),
   );
   const weights = config.regions.map(() => 0);
   const spills = config.regions.map(() => false);
   const checks = config.regions.map(() => [] as string[]);
+  const shared = config.regions.map(() => [] as number[]);
   for (const family of families) {
     for (const { region, check } of family.records) {
-      weights[region] = Math.max(weights[region]!, family.weights[region]!);
-      spills[region] ||= family.spill;
       if (check !== undefined) checks[region]!.push(check);
+    }
+    for (const { 0: region } of family.byRegion) {
+      const weight = family.weights[region]!;
+      weights[region] = Math.max(weights[region]!, weight);
+      spills[region] ||= family.spill;
+      // A name that has one region says nothing of its size beside the others.
+      if (weight > 0 && config.routings[family.routing]!.regions.length > 1)
+        shared[region]!.push(weight);
     }
   }
   return {
@@ -78,13 +84,12 @@ export function findTopology(config: Config, groups: Groups): Topology {
     families,
     familyOfName,
     weights,
-    sizes: weights.map((largest, region) => usualWeight(config, families, region) ?? largest),
+    sizes: weights.map((largest, region) => median(shared[region]!) ?? largest),
     leavingMs: weights.map((_, home) =>
       Math.min(...weights.map((_, to) => (to === home ? Infinity : wayMs(config, home, to)))),
     ),
     spills,
     checks,
-    checkNumbers,
     targets: forwardingTargets(config, groups),
     detectionMs: config.checks.reduce(
       (longest, check) =>
@@ -92,17 +97,6 @@ export function findTopology(config: Config, groups: Groups): Topology {
       0,
     ),
   };
-}
-
-/** A name that has one region says nothing of its size beside the others. */
-function usualWeight({ routings }: Config, families: Family[], region: number): number | undefined {
-  const shared = families.filter(
-    ({ routing, weights }) => weights[region]! > 0 && routings[routing]!.regions.length > 1,
-  );
-  // A typed array sorts many times faster than `median` would.
-  return new Float64Array(shared.map(({ weights }) => weights[region]!)).sort()[
-    (shared.length - 1) >> 1
-  ];
 }
 
 function withDetours(group: ClientGroup, orders: Map<RegionIndex, RegionIndex[]>): RoutedGroup {

@@ -16,14 +16,14 @@ import {
 } from './breaker.ts';
 import { advanceRamps, NO_RAMPS, sameEntries, type Ramps } from './ramps.ts';
 import { Priority } from './priority.ts';
-import type { RegionLevels } from './rank.ts';
-import { findRankings, type HealthLevels, type Rankings } from './rankings.ts';
+import type { HealthLevels, RegionLevels } from './rank.ts';
+import { findRankings, type Rankings } from './rankings.ts';
 
 export { leftByBreaker, NEW_BREAKER, type Breaker } from './breaker.ts';
-export { failingOpenAt, Priority } from './priority.ts';
+export { bestOf, failingOpenAt, Priority } from './priority.ts';
 export { NO_RAMPS, type Ramps } from './ramps.ts';
 export type { Ranking } from './rank.ts';
-export { withDrained, type Rankings } from './rankings.ts';
+export { rankingOf, withDrained, type Rankings } from './rankings.ts';
 export { strandedOrders } from './withdrawal.ts';
 
 /** Each step is a new table, and no host notices a twentieth of a region arrive. */
@@ -112,12 +112,8 @@ export function judgeEligibility(
     rampWeights: regions.map(({ name }) => Math.min(limits.get(name) ?? 1, regionLevel(name)) || 1),
     held: regions.map(({ name }) => limits.has(name) || facts.drains.has(name)),
   };
-  const health = {
-    down: failing,
-    warming: checkRamps.levels,
-    draining,
-    returning: addressRamps.levels,
-  };
+  const checks = checkRamps.levels.size > 0 ? new Map([...checkRamps.levels, ...failing]) : failing;
+  const health = { checks, draining, returning: addressRamps.levels };
   const rankings = updateRankings(topology, base, health, before.last);
   return {
     regions: regions.map((region) => {
@@ -173,12 +169,10 @@ function basePriority(name: string, { breaker }: Breaker, facts: Facts): number 
 }
 
 /** A region is as warm as its warmest passing check. */
-function warmestOf(checks: string[], { down, warming }: HealthLevels): number {
+function warmestOf(checks: string[], health: HealthLevels): number {
   let warmest = 0;
-  for (const check of warming.size > 0 ? checks : []) {
-    if (!down.has(check)) warmest = Math.max(warmest, warming.get(check) ?? 1);
-    if (warmest === 1) break;
-  }
+  for (let at = 0; at < checks.length && warmest < 1; at++)
+    warmest = Math.max(warmest, health.checks.get(checks[at]!) ?? 1);
   return warmest || 1;
 }
 
@@ -193,7 +187,7 @@ function updateRankings(
     return findRankings(topology, base, health);
   }
   const { rankings } = last;
-  const unchanged = (['down', 'warming', 'draining', 'returning'] as const).every((key) =>
+  const unchanged = (['checks', 'draining', 'returning'] as const).every((key) =>
     sameEntries(rankings.health[key], health[key]),
   );
   return unchanged ? rankings : findRankings(topology, rankings.base, health);

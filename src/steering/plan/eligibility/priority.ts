@@ -23,6 +23,11 @@ export function priorityOf(kind: number, isStandby: boolean): number {
   return isStandby ? kind + 1 : kind;
 }
 
+/** The priority of the regions that would serve clients of this order. */
+export function bestOf({ priorities }: { priorities: Uint8Array }, order: number[]): number {
+  return order.reduce((best, region) => Math.min(best, priorities[region]!), Infinity);
+}
+
 export function isInService(priority: number): boolean {
   return priority < Priority.drilled;
 }

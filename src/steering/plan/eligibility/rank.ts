@@ -1,5 +1,5 @@
 // Ranks the regions of one family of names, from the health and the drains of its records.
-import type { MinHealthy } from '../../../model/config.ts';
+import type { MinHealthy, SteeredRecord } from '../../../model/config.ts';
 import { sum } from '../../../model/numbers.ts';
 import type { NamePlan } from '../../../model/plan.ts';
 import type { Family } from '../families.ts';
@@ -34,17 +34,16 @@ export interface Ranking {
   liveParts: number[];
 }
 
-/** By record. */
-export interface RecordLevels {
-  /** 0 while its check fails, and then up to 1 with its slow start. */
-  warmth: number[];
-  /** The part of its weight that a drain of its address leaves it. */
-  left: number[];
+export interface HealthLevels {
+  /** By check: 0 while it fails, and then up to 1 with its slow start. */
+  checks: ReadonlyMap<string, number>;
+  // These two are by address: the part of its weight that it has during a drain, and after one.
+  draining: ReadonlyMap<string, number>;
+  returning: ReadonlyMap<string, number>;
 }
 
-export interface RankedFamily {
+export interface RankedFamily extends Omit<NamePlan, 'split'> {
   ranking: Ranking;
-  records: Omit<NamePlan, 'split'>;
   /** The regions whose records are all down, and those that are below `min_healthy`. */
   down: number[];
   short: number[];
@@ -55,12 +54,37 @@ export interface RankedFamily {
 // Within a region, the records with the least sum of these are the ones given out.
 const Flaw = { standby: 1, down: 2, drained: 4 } as const;
 
+export function warmthOf({ check, healthy }: SteeredRecord, { checks }: HealthLevels): number {
+  if (healthy === 0) return 0;
+  return check === undefined || checks.size === 0 ? 1 : (checks.get(check) ?? 1);
+}
+
+/** The part of its weight that a drain of its address leaves a record. */
+export function leftOf(
+  { value }: SteeredRecord,
+  spill: boolean,
+  { draining, returning }: HealthLevels,
+): number {
+  if (draining.size + returning.size === 0) return 1;
+  if (!spill) return draining.has(value) ? 0 : 1;
+  return Math.min(draining.get(value) ?? 1, returning.get(value) ?? 1);
+}
+
+/** Most lists are alike in most families, which share them until an item differs. */
+function withItem(list: number[], at: number, item: number): number[] {
+  return list[at] === item ? list : list.with(at, item);
+}
+
+/** `ones` has a 1 for each region. */
 export function rankFamily(
   family: Family,
   base: RegionLevels,
-  { warmth, left }: RecordLevels,
+  health: HealthLevels,
+  ones: number[],
 ): RankedFamily {
   const { routing, policy, spill, records, weights } = family;
+  const warmth = records.map((record) => warmthOf(record, health));
+  const left = records.map((record) => leftOf(record, spill, health));
   const flaws = records.map(
     ({ weight }, at) =>
       (weight > 0 ? 0 : Flaw.standby) +
@@ -73,65 +97,66 @@ export function rankFamily(
     spill,
     withdrawn: false,
     priorities: base.priorities.slice(),
-    rampWeights: weights.map(() => 0),
-    keptParts: weights.map(() => 1),
+    rampWeights: spill ? base.rampWeights : ones,
+    keptParts: ones,
     weights,
-    liveParts: weights.map(() => 1),
+    liveParts: ones,
   };
   const serving = records.map(() => false);
+  const ranked: RankedFamily = {
+    ranking,
+    serving,
+    left: undefined,
+    kept: undefined,
+    down: [],
+    short: [],
+    empty: [],
+  };
   const keepsNone = policy === 'failover';
-  const kept = records.map(() => 1);
 
-  const [down, short, empty]: [number[], number[], number[]] = [[], [], []];
-
-  for (let position = 0; position < family.byRegion.length; position++) {
-    const { 0: region, 1: own } = family.byRegion[position]!;
-    let flaw = Infinity;
-    for (let at = 0; at < own.length; at++) flaw = Math.min(flaw, flaws[own[at]!]!);
+  for (const { 0: region, 1: own } of family.byRegion) {
+    let flaw = flaws[own[0]!]!;
+    for (const at of own) flaw = Math.min(flaw, flaws[at]!);
     // A region is as warm as its warmest record.
     let warmest = 0;
     let isWhole = true;
-    for (let next = 0; next < own.length; next++) {
-      const at = own[next]!;
+    for (const at of own) {
+      const { healthy } = records[at]!;
       serving[at] = flaws[at] === flaw;
       if (serving[at]) warmest = Math.max(warmest, Math.min(warmth[at] || 1, left[at] || 1));
-      isWhole &&= flaws[at] === flaw && left[at] === 1 && records[at]!.healthy === undefined;
+      isWhole &&= flaws[at] === flaw && left[at] === 1 && healthy === undefined;
+      // Within its region, a member that has lost some of its servers draws that much less.
+      const drawn = left[at]! * (healthy || 1);
+      if (drawn < 1) (ranked.left ??= records.map(() => 1))[at] = drawn;
     }
     const isUp = flaw <= Flaw.standby;
     const healthy = isUp && !isWhole ? measureHealthy(family, own, flaws, left) : WHOLE;
     const keptPart = policy === 'weighted' ? 1 : keptPartOf(family.minHealthy, healthy);
     const livePart = policy === 'weighted' ? healthy.part : 1;
     const ramp = spill ? Math.min(warmest, base.rampWeights[region]!) : 1;
+    const { sink } = records[own[0]!]!;
 
     const priority = Math.max(
       withFlaw(base.priorities[region]!, flaw),
-      records[own[0]!]!.sink ? Priority.empty : 0,
+      sink ? Priority.empty : 0,
       keepsNone && keptPart < 1 ? Priority.short : 0,
       !spill && base.held[region] ? Priority.held : 0,
     );
     ranking.priorities[region] = priorityOf(priority, weights[region] === 0);
-    ranking.rampWeights[region] = ramp * keptPart;
-    ranking.keptParts[region] = keptPart;
-    ranking.liveParts[region] = livePart;
-    if (!isUp || Math.min(warmest, keptPart, livePart) < 1) {
-      ranking.key += ` ${region}:${priority}:${ramp}:${keptPart}:${livePart}`;
-    }
-    if (keptPart < 1) for (const at of own) kept[at] = keepsNone ? 0 : keptPart;
-    if (records[own[0]!]!.sink) empty.push(region);
-    else if (flaw & Flaw.down) down.push(region);
-    if (keptPart < 1) short.push(region);
+    if (sink) ranked.empty.push(region);
+    else if (flaw & Flaw.down) ranked.down.push(region);
+    if (isUp && Math.min(warmest, keptPart, livePart) === 1) continue;
+
+    ranking.key += ` ${region}:${priority}:${ramp}:${keptPart}:${livePart}`;
+    ranking.rampWeights = withItem(ranking.rampWeights, region, ramp * keptPart);
+    ranking.keptParts = withItem(ranking.keptParts, region, keptPart);
+    ranking.liveParts = withItem(ranking.liveParts, region, livePart);
+    if (keptPart === 1) continue;
+    ranked.short.push(region);
+    ranked.kept ??= records.map(() => 1);
+    for (const at of own) ranked.kept[at] = keepsNone ? 0 : keptPart;
   }
-  const unlessWhole = (parts: number[]): number[] | undefined =>
-    parts.some((part) => part < 1) ? parts : undefined;
-  // Within its region, a member that has lost some of its servers draws that much less.
-  const drawn = left.map((part, at) => part * (records[at]!.healthy || 1));
-  return {
-    ranking,
-    down,
-    short,
-    empty,
-    records: { serving, left: unlessWhole(drawn), kept: unlessWhole(kept) },
-  };
+  return ranked;
 }
 
 function withFlaw(priority: number, flaw: number): number {

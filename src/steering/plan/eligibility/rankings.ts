@@ -1,18 +1,9 @@
 import type { NamePlan } from '../../../model/plan.ts';
-import type { Family } from '../families.ts';
 import type { Topology } from '../topology.ts';
 import { Priority, priorityOf } from './priority.ts';
-import { rankFamily, type RankedFamily, type Ranking, type RegionLevels } from './rank.ts';
+import { leftOf, rankFamily, warmthOf } from './rank.ts';
+import type { HealthLevels, RankedFamily, Ranking, RegionLevels } from './rank.ts';
 import { withdrawAaaa } from './withdrawal.ts';
-
-export interface HealthLevels {
-  // These two are by check. Warming says how far its slow start has come.
-  down: ReadonlyMap<string, number>;
-  warming: ReadonlyMap<string, number>;
-  // These two are by address: the part of its weight that it has during a drain, and after one.
-  draining: ReadonlyMap<string, number>;
-  returning: ReadonlyMap<string, number>;
-}
 
 export interface Rankings {
   base: RegionLevels;
@@ -43,40 +34,31 @@ export function findRankings(
   );
   const families = rankings.map((ranking, family): NamePlan => {
     if (!positions.has(ranking.key)) positions.set(ranking.key, distinct.push(ranking) - 1);
-    const { serving, left, kept } = ranked[family]!.records;
+    const { serving, left, kept } = ranked[family]!;
     return { split: positions.get(ranking.key)!, serving, left, kept };
   });
   return { base, health, distinct, families, ...countNames(topology, ranked) };
 }
 
 function rankFamilies(
-  topology: Topology,
+  { families, weights }: Topology,
   base: RegionLevels,
-  { down, warming, draining, returning }: HealthLevels,
+  health: HealthLevels,
 ): RankedFamily[] {
-  const levels = new Float64Array(topology.checkNumbers.size + 1).fill(1);
-  for (const [check, level] of [...warming, ...down]) {
-    const number = topology.checkNumbers.get(check);
-    if (number !== undefined) levels[number] = level;
-  }
-  const leftOf = ({ spill }: Family, value: string): number => {
-    if (!spill) return draining.has(value) ? 0 : 1;
-    return Math.min(draining.get(value) ?? 1, returning.get(value) ?? 1);
-  };
-  const anyDrain = draining.size + returning.size > 0;
+  const ones = weights.map(() => 1);
   // Most families have nothing amiss, and then those of one profile rank alike.
-  const untouched: RankedFamily[] = [];
-  return topology.families.map((family) => {
-    const { profile, records, checks } = family;
-    const rank = (): RankedFamily =>
-      rankFamily(family, base, {
-        warmth: checks.map((check, at) => (records[at]!.healthy === 0 ? 0 : levels[check]!)),
-        left: records.map(({ value }) => leftOf(family, value)),
-      });
-    const isTouched =
-      checks.some((check, at) => levels[check]! < 1 || records[at]!.healthy !== undefined) ||
-      (anyDrain && records.some(({ value }) => leftOf(family, value) < 1));
-    return isTouched ? rank() : (untouched[profile] ??= rank());
+  const untouched = new Map<number, RankedFamily>();
+  return families.map((family) => {
+    const isTouched = family.records.some(
+      (record) =>
+        record.healthy !== undefined ||
+        warmthOf(record, health) < 1 ||
+        leftOf(record, family.spill, health) < 1,
+    );
+    if (isTouched) return rankFamily(family, base, health, ones);
+    const ranked = untouched.get(family.profile) ?? rankFamily(family, base, health, ones);
+    untouched.set(family.profile, ranked);
+    return ranked;
   });
 }
 
@@ -115,4 +97,8 @@ export function withDrained(
     topology,
     families.map(({ split }) => changed[split]!),
   );
+}
+
+export function rankingOf({ distinct, families }: Rankings, family: number): Ranking {
+  return distinct[families[family]!.split]!;
 }
