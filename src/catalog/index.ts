@@ -9,6 +9,7 @@ export { sumOfRecords } from './digest.ts';
 export { dropSteeredHints } from './hints.ts';
 export { Namespace } from './namespace.ts';
 export type { Finding, Part, PartText, Path, Place, Resources } from './part.ts';
+export { viewPools, type PoolView } from './pool-views.ts';
 export { recordClash } from './placement.ts';
 export { MAX_ERRORS, PartReader } from './reader.ts';
 export type { CloudRegions } from './regions.ts';

@@ -54,7 +54,7 @@ function findScenario(word: string): string {
 
 /** Pools share no capacity, so each is a world of its own. */
 async function configOfPool(config: Config, chosen: string | undefined): Promise<Config> {
-  const { viewPools } = await import('../steering/plan/index.ts');
+  const { viewPools } = await import('../catalog/index.ts');
   const views = viewPools(
     config,
     config.routings.map(() => []),

@@ -2,13 +2,9 @@ import { DEFAULT_POOL } from '../model/config.ts';
 import type { Logger } from 'pino';
 import type { Drill } from '../model/drill.ts';
 import type { DeclaredRecord } from '../model/zone.ts';
-import {
-  joinSteering,
-  planPools,
-  viewPools,
-  type PlannedPool,
-  type PoolView,
-} from '../steering/plan/index.ts';
+import { joinSteering } from './join.ts';
+import { planPools, type PlannedPool } from './pools.ts';
+import { viewPools, type PoolView } from '../catalog/index.ts';
 import { VOTES, type Prober, type Votes } from '../signals/health/index.ts';
 import type { Workers } from '../dns/serve/index.ts';
 import { isManifestTopic, withChallenges } from '../catalog/sources/index.ts';

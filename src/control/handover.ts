@@ -5,10 +5,9 @@ import {
   adoptState,
   emptyState,
   saveState,
-  type PlannedPool,
-  type PlannedPools,
   type PlannerState,
 } from '../steering/plan/index.ts';
+import type { PlannedPool, PlannedPools } from './pools.ts';
 
 const SHARE_MS = 1000;
 /** Well within the life of a shared state. */

@@ -6,6 +6,8 @@ export { createController, type Controller } from './controller.ts';
 export { createCopyKeeper } from './copy-keeper.ts';
 export { allDrills, POOL_DRILLS, topicOfDrill } from './drills.ts';
 export { findPlaces, holdsRegion, ownAddresses, type MatchedDrain } from './drains.ts';
+export { joinSteering } from './join.ts';
+export { planPools, type PlannedPool, type PlannedPools } from './pools.ts';
 export { createReloader, type Reloader } from './reloader.ts';
 export type { CompiledConfig, Snapshot } from './snapshot.ts';
 export { createLive, type Basis, type Build, type Live } from './live.ts';

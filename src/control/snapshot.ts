@@ -3,7 +3,7 @@ import type { CompiledMap } from '../steering/geo/index.ts';
 import type { Config } from '../model/config.ts';
 import type { Facts } from '../model/facts.ts';
 import type { Plan } from '../model/plan.ts';
-import type { PlannedPools } from '../steering/plan/index.ts';
+import type { PlannedPools } from './pools.ts';
 import type { FleetHealth } from '../signals/health/index.ts';
 import type { MatchedDrain } from './drains.ts';
 

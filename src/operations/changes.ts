@@ -4,8 +4,8 @@ import type { Verdict } from '../model/facts.ts';
 import type { FailingOpen, RegionPlan } from '../model/plan.ts';
 import { listFirst } from '../model/text.ts';
 import { usesOfChecks } from '../model/checks.ts';
-import { keptFraction, type PlannedPool } from '../steering/plan/index.ts';
-import type { Snapshot } from '../control/index.ts';
+import { keptFraction } from '../steering/plan/index.ts';
+import type { PlannedPool, Snapshot } from '../control/index.ts';
 import { DEGRADED_MODES, namesDegraded, type DegradedMode } from './degraded-names.ts';
 
 const NAMES_SHOWN = 3;

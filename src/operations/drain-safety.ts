@@ -1,10 +1,10 @@
-import { findPlaces, type Snapshot } from '../control/index.ts';
+import { findPlaces, type PlannedPool, type Snapshot } from '../control/index.ts';
 import { DEFAULT_POOL, type SteeredName } from '../model/config.ts';
 import { describeTarget, type DrainTarget } from '../model/drain.ts';
 import { sum } from '../model/numbers.ts';
 import type { Prediction } from '../model/plan.ts';
 import { Refusal } from '../model/refusal.ts';
-import { newlyStranded, plan, type PlannedPool } from '../steering/plan/index.ts';
+import { newlyStranded, plan } from '../steering/plan/index.ts';
 import { listNames } from './changes.ts';
 import { predictEach, predictLoss, predictorOf, requireRoom, withDrainsEnded } from './safety.ts';
 

@@ -2,11 +2,11 @@ import { DEFAULT_POOL } from '../model/config.ts';
 import type { Facts } from '../model/facts.ts';
 import { listFirst } from '../model/text.ts';
 import type { Prediction } from '../model/plan.ts';
-import { plan, whatIf, type PlannedPool } from '../steering/plan/index.ts';
+import { plan, whatIf } from '../steering/plan/index.ts';
 import { createBreather } from '../system/breathe.ts';
 import { listNames } from './changes.ts';
 import { Refusal } from '../model/refusal.ts';
-import type { Snapshot } from '../control/index.ts';
+import type { PlannedPool, Snapshot } from '../control/index.ts';
 
 const POOLS_SHOWN = 3;
 

@@ -3,9 +3,9 @@
  * process of its own makes them, and only when somebody has asked.
  */
 import { setTimeout as pause } from 'node:timers/promises';
-import type { Controller } from '../control/index.ts';
+import type { Controller, PlannedPool } from '../control/index.ts';
 import { sum } from '../model/numbers.ts';
-import { saveState, type PlannedPool } from '../steering/plan/index.ts';
+import { saveState } from '../steering/plan/index.ts';
 import { runJob } from '../system/job.ts';
 import { survivableLosses, type Loss, type SurveyInput } from './survivable.ts';
 

@@ -1,5 +1,6 @@
 import type { Prediction } from '../model/plan.ts';
-import type { PlannedPool, SavedState } from '../steering/plan/index.ts';
+import type { PlannedPool } from '../control/index.ts';
+import type { SavedState } from '../steering/plan/index.ts';
 import { isSurvivable, predictorOf } from './safety.ts';
 
 type Given = Pick<PlannedPool, 'config' | 'groups' | 'facts'>;

@@ -3,9 +3,10 @@ import { expect, test } from 'vitest';
 import { ask } from '../../src/api/explain/ask.ts';
 import { readNetwork } from '../../src/api/explain/question.ts';
 import { explanationView } from '../../src/api/explain/view.ts';
-import type { Snapshot } from '../../src/control/index.ts';
+import { joinSteering, planPools, type Snapshot } from '../../src/control/index.ts';
 import { parseAddress } from '../../src/model/address.ts';
-import { emptyState, joinSteering, planPools, viewPools } from '../../src/steering/plan/index.ts';
+import { emptyState } from '../../src/steering/plan/index.ts';
+import { viewPools } from '../../src/catalog/index.ts';
 import {
   APEX,
   compileTables,

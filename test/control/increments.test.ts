@@ -1,13 +1,14 @@
 // Each step from a catalog to the workers' tables keeps what it can of its last result.
 import { expect, test } from 'vitest';
-import { buildCatalog } from '../../src/catalog/index.ts';
+import { buildCatalog, viewPools } from '../../src/catalog/index.ts';
 import { loadConfiguration } from '../../src/catalog/sources/load.ts';
 import { yamlPart } from '../../src/catalog/sources/yaml.ts';
 import { compileNames, compilePlan } from '../../src/dns/tables/index.ts';
 import type { Config } from '../../src/model/config.ts';
 import type { Groups } from '../../src/model/group.ts';
 import { seededRandom } from '../../src/model/random.ts';
-import { emptyState, joinSteering, planPools, viewPools } from '../../src/steering/plan/index.ts';
+import { emptyState } from '../../src/steering/plan/index.ts';
+import { joinSteering, planPools } from '../../src/control/index.ts';
 import { load, names, RECORDS } from '../catalog/support.ts';
 import { writeConfig, ZONE } from '../support/node.ts';
 

@@ -7,10 +7,10 @@ import {
   namesFailingOpen,
 } from '../../operations/index.ts';
 import { checksOfRegion, isRegionDown, usesOfChecks } from '../../model/checks.ts';
-import type { Snapshot } from '../../control/index.ts';
+import type { PlannedPool, Snapshot } from '../../control/index.ts';
 import type { FailingOpen, RegionPlan } from '../../model/plan.ts';
 import { DEFAULT_POOL } from '../../model/config.ts';
-import { meanSpills, type PlannedPool } from '../../steering/plan/index.ts';
+import { meanSpills } from '../../steering/plan/index.ts';
 import { byLabel, labelText, type Family, type Sample } from './family.ts';
 
 const PLACE_LABELS = ['region', 'pool'];

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { findPlace, findPool } from '../../model/pools.ts';
 import { surveyLosses } from '../../operations/index.ts';
-import type { PlannedPool } from '../../steering/plan/index.ts';
+import type { PlannedPool } from '../../control/index.ts';
 import type { Api, Node } from '../context.ts';
 import { sendLongList } from '../long-list.ts';
 import { poolSchema, poolView, regionSchema, type PoolView } from '../views/regions.ts';

@@ -1,8 +1,7 @@
 import type { Drill } from '../../model/drill.ts';
 import type { RegionIndex, SteeredName } from '../../model/config.ts';
 import { placeName, poolLabel } from '../../model/pools.ts';
-import type { Snapshot } from '../../control/index.ts';
-import type { PlannedPool } from '../../steering/plan/index.ts';
+import type { PlannedPool, Snapshot } from '../../control/index.ts';
 
 /** The pools that a drill takes regions from. What happens to the others is none of its doing. */
 export function poolsOf(

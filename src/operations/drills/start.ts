@@ -1,9 +1,8 @@
-import type { Snapshot } from '../../control/index.ts';
+import type { PlannedPool, Snapshot } from '../../control/index.ts';
 import type { Drill } from '../../model/drill.ts';
 import type { Prediction, RegionStatus } from '../../model/plan.ts';
 import { findPlace, findPool, placeName } from '../../model/pools.ts';
 import { Refusal } from '../../model/refusal.ts';
-import type { PlannedPool } from '../../steering/plan/index.ts';
 import { requireSafeLoss } from '../safety.ts';
 import { poolsOf, troubledRegions } from './danger.ts';
 

@@ -2,8 +2,8 @@
 import type { SteeredRecord } from '../../model/config.ts';
 import type { FailingOpen } from '../../model/plan.ts';
 import { describeDraining, describeWarming } from './describe.ts';
-import { failingOpenAt, Priority } from './eligibility/index.ts';
-import type { PlannedPool } from './pools.ts';
+import { failingOpenAt, Priority, rankingOf } from './eligibility/index.ts';
+import type { Planned } from './state.ts';
 
 /** A name, in one region. */
 interface NameThere {
@@ -15,7 +15,7 @@ interface NameThere {
 
 /** `region` is a position in the pool's own configuration. */
 export function describeForName(
-  { config, facts, plan, state }: PlannedPool,
+  { config, facts, plan, state }: Planned,
   region: number,
   { spill, isStandby, given }: NameThere,
 ): string[] {
@@ -49,12 +49,11 @@ export function describeForName(
 
 /** What is overruled where a name's clients are sent to this region. Positions are the pool's own. */
 export function overruledIn(
-  { state }: PlannedPool,
+  { state }: Planned,
   name: number,
   region: number,
 ): FailingOpen | undefined {
   const { topology, routed } = state.round!;
-  const { distinct, families } = routed.rankings;
-  const priority = distinct[families[topology.familyOfName[name]!]!.split]!.priorities[region]!;
+  const priority = rankingOf(routed.rankings, topology.familyOfName[name]!).priorities[region]!;
   return priority < Priority.empty ? failingOpenAt(priority) : undefined;
 }

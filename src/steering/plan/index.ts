@@ -20,9 +20,8 @@
  */
 export { describeSpill } from './describe.ts';
 export { describeForName, overruledIn } from './describe-name.ts';
-export { viewPools, type PoolView } from './pool-views.ts';
-export { joinSteering, planPools, type PlannedPool, type PlannedPools } from './pools.ts';
-export { plan } from './round.ts';
+export { stepsOf } from './eligibility/index.ts';
+export { plan, reroute } from './round.ts';
 export {
   adoptRegions,
   adoptState,
@@ -34,6 +33,5 @@ export {
   type SavedState,
 } from './saved.ts';
 export { meanSpills } from './spill.ts';
-export { emptyState, keptFraction, type PlannerState } from './state.ts';
-export { newlyStranded } from './stranded.ts';
-export { whatIf } from './what-if.ts';
+export { emptyState, keptFraction, type Planned, type PlannerState } from './state.ts';
+export { newlyStranded, whatIf } from './what-if.ts';

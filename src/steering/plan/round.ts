@@ -1,11 +1,11 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Config } from '../../model/config.ts';
 import type { Facts } from '../../model/facts.ts';
 import type { Groups } from '../../model/group.ts';
-import { sameItems } from '../../model/numbers.ts';
 import type { Plan, Steering } from '../../model/plan.ts';
 import { burstyRegions, standingTraffic, steerCapacity } from './capacity/index.ts';
 import { describeRegion } from './describe.ts';
-import { judgeEligibility, leftByDrain } from './eligibility/index.ts';
+import { judgeEligibility, stepsOf } from './eligibility/index.ts';
 import { planFeeds } from './feed.ts';
 import { partThatFits } from './relief.ts';
 import { readReports } from './reports.ts';
@@ -25,14 +25,11 @@ export function plan(
   const { round } = state;
   const last =
     round?.topology.config === config && round.topology.clientGroups === groups ? round : undefined;
-  if (last && nowMs < last.wakeMs && sameFacts(last.facts, facts))
+  const essence = essenceOf(facts);
+  if (last && nowMs < last.wakeMs && isDeepStrictEqual(last.essence, essence))
     return { plan: last.plan, state };
-  const next = planRound(
-    last?.topology ?? findTopology(config, groups),
-    facts,
-    { ...state, round: last },
-    nowMs,
-  );
+  const topology = last?.topology ?? findTopology(config, groups);
+  const next = planRound(topology, facts, essence, { ...state, round: last }, nowMs);
   return { plan: next.round.plan, state: next };
 }
 
@@ -41,11 +38,8 @@ export function plan(
  * quicker than a round, and changes no state: a round must follow.
  */
 export function reroute(facts: Facts, before: PlannerState, nowMs: number): Steering {
-  const {
-    topology,
-    routed,
-    facts: { loads },
-  } = before.round!;
+  const { topology, routed } = before.round!;
+  const { loads } = before.round!.essence;
   const timer = { nowMs, wakeMs: Infinity };
   const { ttlMs } = before.capacity.last!.traffic;
   const reports = readReports(topology, ttlMs, loads, before.reports, timer);
@@ -62,6 +56,7 @@ export function reroute(facts: Facts, before: PlannerState, nowMs: number): Stee
 function planRound(
   topology: Topology,
   facts: Facts,
+  essence: Facts,
   before: PlannerState,
   nowMs: number,
 ): PlannerState & { round: Round } {
@@ -101,49 +96,18 @@ function planRound(
     eligibility: eligibility.state,
     capacity: capacity.state,
     feeds: feedsState,
-    round: { topology, facts: copyFacts(facts), routed, plan, wakeMs: timer.wakeMs },
+    round: { topology, essence, routed, plan, wakeMs: timer.wakeMs },
   };
 }
 
-// The caller may go on to change its own collections.
-function copyFacts({ down, loads, drains, drainedAddresses, drilled, lifted }: Facts): Facts {
+/** All that makes a round due. It is a copy, since the caller may go on to change its collections. */
+function essenceOf({ down, loads, drains, drainedAddresses, drilled, lifted }: Facts): Facts {
   return {
     down: new Set(down),
     loads: new Map(loads),
-    drains: new Map(drains),
-    drainedAddresses: new Map(drainedAddresses),
+    drains: stepsOf(drains),
+    drainedAddresses: stepsOf(drainedAddresses),
     drilled: new Set(drilled),
     lifted: new Set(lifted),
   };
-}
-
-function sameFacts(left: Facts, right: Facts): boolean {
-  const sameKeys = (key: 'down' | 'loads' | 'drilled'): boolean =>
-    left[key].size === right[key].size &&
-    [...left[key].keys()].every((each) => right[key].has(each));
-  return (
-    (['down', 'loads', 'drilled'] as const).every(sameKeys) &&
-    sameItems([...(left.lifted ?? [])], [...(right.lifted ?? [])]) &&
-    sameDrains(left.drains, right.drains) &&
-    sameDrains(left.drainedAddresses, right.drainedAddresses) &&
-    [...left.loads].every(([name, { arrivedMs, ratio, errorRatio }]) => {
-      const other = right.loads.get(name)!;
-      return (
-        other.arrivedMs === arrivedMs && other.ratio === ratio && other.errorRatio === errorRatio
-      );
-    })
-  );
-}
-
-/** Whether they are at the same steps. */
-export function sameDrains(
-  left: Facts['drains'] = new Map(),
-  right: Facts['drains'] = new Map(),
-): boolean {
-  return (
-    left.size === right.size &&
-    [...left].every(
-      ([key, progress]) => right.has(key) && leftByDrain(progress) === leftByDrain(right.get(key)),
-    )
-  );
 }

@@ -238,7 +238,9 @@ function spread(
   let total = 0;
   for (const region of order) {
     // Standbys share alike.
-    draws[region] = isHost(router, ranking, region) ? weights[region]! * liveParts[region]! || 1 : 0;
+    draws[region] = isHost(router, ranking, region)
+      ? weights[region]! * liveParts[region]! || 1
+      : 0;
     drawn += draws[region];
     if (region === (only ?? region)) total += weights[region]!;
   }

@@ -1,10 +1,10 @@
 // Where each region's own clients go, for people to read. It is read off the answers themselves,
 // since the flows that capacity steers by are a sample, and stand still while a region spills.
-import { queryKey, type Facts, type QueryCounts } from '../../model/facts.ts';
+import { queryKey, type QueryCounts } from '../../model/facts.ts';
 import { sum } from '../../model/numbers.ts';
-import type { Plan, Split, Steering } from '../../model/plan.ts';
+import type { Split, Steering } from '../../model/plan.ts';
 import { homeOf } from './route.ts';
-import type { PlannerState } from './state.ts';
+import type { Planned } from './state.ts';
 import type { RoutedGroup } from './topology.ts';
 
 /** Fewer queries a second than this from a region's clients are a few digs, and say nothing. */
@@ -23,11 +23,7 @@ export function meanSpills({
   facts,
   plan,
   state,
-}: {
-  facts: Facts;
-  plan: Plan;
-  state: PlannerState;
-}): MeanSpill[] {
+}: Omit<Planned, 'config' | 'groups'>): MeanSpill[] {
   const { steering } = plan;
   const { queries } = facts;
   const last = known.get(steering);

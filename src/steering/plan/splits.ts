@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { sameItems } from '../../model/numbers.ts';
 import type { NamePlan, Split, Steering } from '../../model/plan.ts';
 import { createRouter, floorAt, route, samePrices, type Prices, type Router } from './route.ts';
@@ -168,7 +169,7 @@ function sameAnswers(left: Steering, right: Steering): boolean {
     if (!sameRecords(plan, other)) return false;
     if (matched.get(split) === other.split) return true;
     matched.set(split, other.split);
-    return sameSplit(left.splits[split]!, right.splits[other.split]!);
+    return isDeepStrictEqual(left.splits[split]!, right.splits[other.split]!);
   });
 }
 
@@ -177,16 +178,5 @@ function sameRecords(one: NamePlan, other: NamePlan): boolean {
     sameItems(one.serving, other.serving) &&
     sameItems(one.left ?? [], other.left ?? []) &&
     sameItems(one.kept ?? [], other.kept ?? [])
-  );
-}
-
-function sameSplit(left: Split, right: Split): boolean {
-  return (
-    left === right ||
-    (left.failingOpen === right.failingOpen &&
-      left.withdrawn === right.withdrawn &&
-      sameItems(left.starts, right.starts) &&
-      sameItems(left.regions, right.regions) &&
-      sameItems(left.shares, right.shares))
   );
 }

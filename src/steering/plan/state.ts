@@ -1,4 +1,6 @@
+import type { Config } from '../../model/config.ts';
 import type { Facts } from '../../model/facts.ts';
+import type { Groups } from '../../model/group.ts';
 import type { Plan } from '../../model/plan.ts';
 import { NO_CAPACITY_STATE, type CapacityState } from './capacity/index.ts';
 import { NO_ELIGIBILITY_STATE, type EligibilityState } from './eligibility/index.ts';
@@ -16,10 +18,20 @@ export interface PlannerState {
   round?: Round;
 }
 
+/** A plan, with what it was made from. */
+export interface Planned {
+  config: Config;
+  groups: Groups;
+  facts: Facts;
+  plan: Plan;
+  state: PlannerState;
+}
+
 /** The last round's inputs and results, kept so that the next can skip what has not changed. */
 export interface Round {
   topology: Topology;
-  facts: Facts;
+  /** Of the facts: see `essenceOf`. */
+  essence: Facts;
   routed: Routed;
   plan: Plan;
   /** Until then, the same facts give the same plan. */

@@ -1,11 +1,13 @@
-import type { Config } from '../../model/config.ts';
+import type { Config, RegionIndex } from '../../model/config.ts';
 import type { Facts } from '../../model/facts.ts';
 import type { Groups } from '../../model/group.ts';
-import type { Prediction } from '../../model/plan.ts';
+import type { FailingOpen, Prediction } from '../../model/plan.ts';
 import { predictLoads } from './capacity/index.ts';
-import { strandedOrders, withDrained, type Ranking } from './eligibility/index.ts';
+import { bestOf, failingOpenAt, rankingOf, strandedOrders } from './eligibility/index.ts';
+import { withDrained, type Ranking } from './eligibility/index.ts';
 import { plan } from './round.ts';
 import type { PlannerState, Round } from './state.ts';
+import type { Topology } from './topology.ts';
 
 /** The load once the named regions are gone, running drains have ended and caches have followed. */
 export function whatIf(
@@ -34,18 +36,38 @@ export function whatIf(
   return { regions, overloaded, stranded: findStranded(now.round!, lost, gone) };
 }
 
-function findStranded(
-  { topology, routed: { rankings } }: Round,
-  lost: boolean[],
-  gone: boolean[],
+function findStranded({ topology, routed }: Round, lost: boolean[], gone: boolean[]): string[] {
+  const after = withDrained(topology, routed.rankings, gone, routed.rankings.base.rampWeights);
+  return namesStranded(topology, after, (order) => order.some((region) => lost[region]));
+}
+
+/**
+ * The names with clients that fail open in one round and did not, or not for that cause, in another.
+ * Each group is judged alone, since one that fails open in both would hide the rest.
+ */
+export function newlyStranded(before: PlannerState, after: PlannerState): string[] {
+  const rankingsOf = ({ topology, routed }: Round): Ranking[] =>
+    topology.families.map((_, family) => rankingOf(routed.rankings, family));
+  const [was, is] = [rankingsOf(before.round!), rankingsOf(after.round!)];
+  const causeOf = (ranking: Ranking, order: RegionIndex[]): FailingOpen | undefined =>
+    ranking.withdrawn ? undefined : failingOpenAt(bestOf(ranking, order));
+  return namesStranded(
+    after.round!.topology,
+    is,
+    (order, family) => causeOf(is[family]!, order) !== causeOf(was[family]!, order),
+  );
+}
+
+/** The names with a client group that has no region in service, and that `counts`. */
+function namesStranded(
+  topology: Topology,
+  byFamily: Ranking[],
+  counts: (order: RegionIndex[], family: number) => boolean,
 ): string[] {
-  const after = withDrained(topology, rankings, gone, rankings.base.rampWeights);
-  const isStranded = (ranking: Ranking): boolean =>
-    !ranking.withdrawn &&
-    strandedOrders(topology, ranking).some((order) => order.some((region) => lost[region]));
-  const stranded = new Set([...new Set(after)].filter(isStranded));
+  const served = [...new Set(byFamily)].filter(({ withdrawn }) => !withdrawn);
+  const orders = new Map(served.map((ranking) => [ranking, strandedOrders(topology, ranking)]));
   const names = topology.families.flatMap(({ names }, family) =>
-    stranded.has(after[family]!) ? names : [],
+    orders.get(byFamily[family]!)?.some((order) => counts(order, family)) ? names : [],
   );
   return [...new Set(names.map((name) => topology.config.names[name]!.name))];
 }

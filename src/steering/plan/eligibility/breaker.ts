@@ -1,3 +1,4 @@
+import type { Config } from '../../../model/config.ts';
 import type { Facts } from '../../../model/facts.ts';
 import { clamp, median } from '../../../model/numbers.ts';
 import type { RegionPlan } from '../../../model/plan.ts';
@@ -50,14 +51,13 @@ export interface BreakerInput {
   /** The regions that nothing else has taken out. */
   inService: ReportedRegion[];
   bursty: ReadonlySet<string>;
-  highWatermark: number;
-  ceiling: number;
+  capacity: Config['capacity'];
   lagMs: number;
 }
 
 /** Moves each region's breaker. `before` and the result are by region. */
 export function moveBreakers(
-  { facts, partThatFits, regions, inService, bursty, highWatermark, ceiling, lagMs }: BreakerInput,
+  { facts, partThatFits, regions, inService, bursty, capacity, lagMs }: BreakerInput,
   before: Breaker[],
   timer: Timer,
 ): Breaker[] {
@@ -71,7 +71,8 @@ export function moveBreakers(
   // Errors of an overloaded region call for less load, not for all of it to land on the others.
   const isFailing = (region: ReportedRegion): boolean => {
     const { name, load = 0, report: { errorRatio = 0 } = {} } = region;
-    const isBursting = (load > highWatermark || bursty.has(name)) && errorRatio < BURST_ERRORS;
+    const isBursting =
+      (load > capacity.highWatermark || bursty.has(name)) && errorRatio < BURST_ERRORS;
     return load <= 1 && !isBursting && isOutlier(region, errorRatio);
   };
   const move = ({ index }: ReportedRegion, breaker: Breaker['breaker'], tried?: number): void =>
@@ -123,7 +124,7 @@ export function moveBreakers(
   const isSettling = ({ tried, breakerMs }: Breaker): boolean =>
     tried !== undefined &&
     timer.nowMs - breakerMs! < EJECTION_LAGS * lagMs &&
-    !inService.some(({ trusted, load }) => trusted && load! > ceiling);
+    !inService.some(({ trusted, load }) => trusted && load! > capacity.ceiling);
   const isDue = ({ index }: ReportedRegion): boolean =>
     before[index]!.breaker === 'half-open'
       ? breakers[index]!.breaker === 'half-open' && !isSettling(before[index]!)

@@ -2,8 +2,8 @@
  * Eligibility: which regions may serve which names, and how far. Health, drains, drills and the
  * breaker give each region a priority, and ramps give it a weight. Load has no say here.
  */
+import { isDeepStrictEqual } from 'node:util';
 import type { Facts } from '../../../model/facts.ts';
-import { sameItems } from '../../../model/numbers.ts';
 import type { ReportedRegion, Reports } from '../reports.ts';
 import type { Timer } from '../timer.ts';
 import type { Topology } from '../topology.ts';
@@ -14,7 +14,7 @@ import {
   type Breaker,
   type BreakerInput,
 } from './breaker.ts';
-import { advanceRamps, NO_RAMPS, sameEntries, type Ramps } from './ramps.ts';
+import { advanceRamps, NO_RAMPS, type Ramps } from './ramps.ts';
 import { Priority } from './priority.ts';
 import type { HealthLevels, RegionLevels } from './rank.ts';
 import { findRankings, type Rankings } from './rankings.ts';
@@ -86,10 +86,9 @@ export function judgeEligibility(
     (each) => !isTakenOut(each) && topology.weights[each.index]! > 0,
   );
   const earlier = regions.map(({ name }) => before.breakers.get(name) ?? NEW_BREAKER);
-  const { highWatermark, ceiling } = capacity;
   const breakers = capacity.enabled
     ? moveBreakers(
-        { facts, partThatFits, regions, inService, bursty, highWatermark, ceiling, lagMs },
+        { facts, partThatFits, regions, inService, bursty, capacity, lagMs },
         earlier,
         timer,
       )
@@ -99,9 +98,7 @@ export function judgeEligibility(
   const regionRamps = advanceRamps(before.regionRamps, limits, slowStartMs, timer);
   const failing = new Map([...facts.down].map((check) => [check, 0]));
   const checkRamps = advanceRamps(before.checkRamps, failing, slowStartMs, timer);
-  const draining = new Map(
-    [...(facts.drainedAddresses ?? [])].map(([value, progress]) => [value, leftByDrain(progress)]),
-  );
+  const draining = stepsOf(facts.drainedAddresses);
   const addressRamps = advanceRamps(before.addressRamps, draining, slowStartMs, timer);
   const regionLevel = (name: string): number => regionRamps.levels.get(name) ?? 1;
 
@@ -137,8 +134,13 @@ export function judgeEligibility(
 }
 
 /** The part of its clients that a drain still leaves a region. */
-export function leftByDrain(progress = 0): number {
+function leftByDrain(progress = 0): number {
   return Math.max(0, DRAIN_STEPS - Math.floor(progress * DRAIN_STEPS)) / DRAIN_STEPS;
+}
+
+/** The same for each of some drains, whose progress matters only at these steps. */
+export function stepsOf(drains: Facts['drains'] = new Map()): Map<string, number> {
+  return new Map([...drains].map(([key, progress]) => [key, leftByDrain(progress)]));
 }
 
 function isDrained(name: string, { drains }: Facts): boolean {
@@ -183,20 +185,9 @@ function updateRankings(
   health: HealthLevels,
   last: EligibilityState['last'],
 ): Rankings {
-  if (last?.topology !== topology || !sameLevels(last.rankings.base, base)) {
+  if (last?.topology !== topology || !isDeepStrictEqual(last.rankings.base, base))
     return findRankings(topology, base, health);
-  }
   const { rankings } = last;
-  const unchanged = (['checks', 'draining', 'returning'] as const).every((key) =>
-    sameEntries(rankings.health[key], health[key]),
-  );
-  return unchanged ? rankings : findRankings(topology, rankings.base, health);
-}
-
-function sameLevels(left: RegionLevels, right: RegionLevels): boolean {
-  return (
-    sameItems(left.priorities, right.priorities) &&
-    sameItems(left.rampWeights, right.rampWeights) &&
-    sameItems(left.held, right.held)
-  );
+  if (isDeepStrictEqual(rankings.health, health)) return rankings;
+  return findRankings(topology, rankings.base, health);
 }

@@ -37,12 +37,3 @@ export function advanceRamps(
   }
   return { limits, startsMs, levels };
 }
-
-export function sameEntries<Value>(
-  left: ReadonlyMap<string, Value>,
-  right: ReadonlyMap<string, Value>,
-): boolean {
-  if (left.size !== right.size) return false;
-  for (const [key, value] of left) if (right.get(key) !== value) return false;
-  return true;
-}

@@ -1,15 +1,11 @@
 import { expect, test } from 'vitest';
-import type { Config } from '../../../src/model/config.ts';
-import type { Facts } from '../../../src/model/facts.ts';
-import { seededRandom } from '../../../src/model/random.ts';
-import {
-  emptyState,
-  joinSteering,
-  planPools,
-  viewPools,
-  type PlannedPools,
-} from '../../../src/steering/plan/index.ts';
-import { load } from '../../catalog/support.ts';
+import type { Config } from '../../src/model/config.ts';
+import type { Facts } from '../../src/model/facts.ts';
+import { seededRandom } from '../../src/model/random.ts';
+import { emptyState } from '../../src/steering/plan/index.ts';
+import { joinSteering, planPools, type PlannedPools } from '../../src/control/index.ts';
+import { viewPools } from '../../src/catalog/index.ts';
+import { load } from '../catalog/support.ts';
 
 type Random = () => number;
 const REGIONS = ['a', 'b', 'c', 'd', 'e', 'f'];
