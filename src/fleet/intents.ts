@@ -65,6 +65,8 @@ export class Intents {
   readonly writes = new Map<string, Write>();
   /** How far Redis's clock was ahead of our monotonic one, when we last reached it. */
   redisOffsetMs: number | undefined;
+  /** While it does not, nothing counts as shared for having reached it. */
+  redisKeeps = true;
   #lastVersion = 0;
 
   constructor(
@@ -209,9 +211,9 @@ export class Intents {
   review(id: string, there: EntryMetadata | undefined): Step {
     const write = this.writes.get(id);
     if (write) {
-      if (there?.digest !== write.metadata.digest) return 'send';
-      write.shared = true;
-      return undefined;
+      const isThere = there?.digest === write.metadata.digest;
+      write.shared = this.redisKeeps && (write.shared || isThere);
+      return isThere ? undefined : 'send';
     }
     if (!there) return undefined;
     const { topic, key } = parseEntryId(id);

@@ -73,6 +73,8 @@ export async function openStore(options: StoreOptions): Promise<Store> {
       );
       void journalQueue(() => journal.shed());
     },
+    onEvicting: () =>
+      log.error('Redis keeps dropping our keys, so nothing counts as shared. Give it more memory'),
     onSkip: (id, reason) => troubles.skipped('Redis', reason, id),
   });
   const { intents, observations } = replica;

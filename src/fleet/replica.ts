@@ -8,6 +8,7 @@ import { Intents, type Write } from './intents.ts';
 import { Kinship } from './kinship.ts';
 import { MEMBERS, type Member } from './members.ts';
 import { MAX_STAMP_ERROR_MS, Observations, type Identity } from './observations.ts';
+import { watchRetention } from './retention.ts';
 
 /** Bulk moves in pieces of this size, so that a drain never waits long behind it. */
 const BATCH_BYTES = 256 * 1024;
@@ -21,6 +22,8 @@ export interface ReplicaOptions extends Identity {
   /** An intent came from another node, and should go to disk. */
   onIntent(write: Write): void;
   onSkip(id: string, reason: 'corrupt' | 'unknown'): void;
+  /** Redis has begun to drop what it is given, again and again. */
+  onEvicting?(): void;
   /** Redis was listed whole and other nodes use it. Nothing has been sent to it yet. */
   onRejoin?(fleetHas: (id: string) => boolean): void;
   /** Other topics are expected, and passing them over is no news. */
@@ -48,6 +51,7 @@ export class Replica {
   readonly #kinds: Map<string, Topic['kind']>;
   readonly #bulk: Set<string>;
   readonly #kinship = new Kinship();
+  readonly #isKept = watchRetention();
   #listings = new Map<string, Listing>();
   /** Ids on which we and Redis may differ. */
   readonly #unsettled = new Set<string>();
@@ -170,10 +174,20 @@ export class Replica {
     if (reply.cleared > 0) this.#options.onSkip('', 'corrupt');
     for (const id of request.removals) this.#removed.add(id);
     this.#list(reply);
+    this.#judgeRetention(reply);
     request.wanted.forEach((id, index) => this.#take(id, reply.bodies[index] ?? null));
     this.#settle();
     // Something changed behind the log's back: an eviction, or a person with redis-cli.
     if (this.#listings.size + this.#unlisted !== reply.size) this.loseTouch();
+  }
+
+  #judgeRetention(reply: ExchangeReply): void {
+    const expected = this.#listings.size + this.#unlisted;
+    const keeps = this.#isKept(reply, expected, this.#options.clock.monotonicMs());
+    if (keeps === this.intents.redisKeeps) return;
+    this.intents.redisKeeps = keeps;
+    for (const id of this.intents.writes.keys()) this.#unsettled.add(id);
+    if (!keeps) this.#options.onEvicting?.();
   }
 
   #list({ complete, listed, size }: ExchangeReply): void {

@@ -38,6 +38,26 @@ describe('an outage', () => {
     expect(held(away)).toEqual({ tokyo: 'urgent' });
   });
 
+  it('calls no drain shared while a full Redis evicts it, and delivers it once there is room', async () => {
+    const redis = await startRedis({ flags: ['--maxmemory-policy', 'allkeys-lru'] });
+    const clock = movableClock();
+    const [store, peer] = [
+      await join(redis.url, { clock }),
+      await join(redis.url, { nodeId: 'peer' }),
+    ];
+    store.observe(READINGS, 'a', { text: 'a' });
+    await eventually(() => readings(peer).length > 0);
+    await redis.cli('CONFIG', 'SET', 'maxmemory', '1');
+    await eventually(() => store.logged().includes('keeps dropping'));
+    expect(await store.decide(DRAINS, 'tokyo', 'urgent')).toEqual({ shared: false });
+    expect(store.status().unshared).toBe(1);
+
+    await redis.cli('CONFIG', 'SET', 'maxmemory', '0');
+    await eventually(() => held(peer).tokyo === 'urgent');
+    clock.advance(10_000);
+    await settled(store);
+  });
+
   it('puts right a Redis that was rolled back, flushed, or lost one of its keys', async () => {
     let redis = await startRedis();
     const store = await join(redis.url);
