@@ -3,6 +3,7 @@ import type { Readdress } from '../fleet/index.ts';
 import { DEFAULT_POOL, type Config } from '../model/config.ts';
 import type { DrainTarget, StandingDrain } from '../model/drain.ts';
 import type { Facts } from '../model/facts.ts';
+import { groupBy } from '../model/lists.ts';
 
 /** A pool in a region. */
 interface Place {
@@ -24,9 +25,10 @@ interface Match {
   /** Those that have what the drain names. */
   pools: ReadonlySet<string>;
   heirs: Heir[];
+  successors: string[];
 }
 
-export type MatchedDrain = StandingDrain & Match;
+export type MatchedDrain = StandingDrain & Omit<Match, 'successors'>;
 type DrainFacts = Pick<Facts, 'drains' | 'drainedAddresses'>;
 
 const placesByConfig = new WeakMap<Config, Place[]>();
@@ -72,6 +74,7 @@ export function ownAddresses(config: Config, target: DrainTarget): Set<string> {
   for (const { region, addresses } of placesIn(config, target.pool)) {
     if (region !== target.region) for (const address of addresses) own.delete(address);
   }
+  for (const { region } of placesIn(config, target.pool)) own.add(regionMark(region));
   if (target.pool === undefined) return own;
   for (const { pool, addresses } of placesOf(config)) {
     const shares = pool !== target.pool && [...addresses].some((address) => own.has(address));
@@ -88,6 +91,27 @@ function neighbourMark(pool: string): string {
   return `pool ${pool}`;
 }
 
+/** Noted for each region that there was, so that a new name can be told from an old neighbour. */
+function regionMark(region: string): string {
+  return `region ${region}`;
+}
+
+/** Noted for what the drained region or pool has become. All that it gains later is drained too. */
+function successorMark(target: DrainTarget, { pool, region }: Place): string {
+  return target.pool === undefined ? `successor ${region}` : `successor ${region} ${pool}`;
+}
+
+/** Of places that lack the drain's own name: the marks of those that are it under another. */
+function findSuccessors(target: DrainTarget, known: ReadonlySet<string>, all: Place[]): string[] {
+  const knowsRegions = known.has(regionMark(target.region!));
+  return [...groupBy(all, (place) => successorMark(target, place))].flatMap(([mark, places]) => {
+    const addresses = places.flatMap((place) => [...place.addresses]);
+    const held = addresses.filter((address) => known.has(address)).length;
+    const isNew = knowsRegions && !known.has(regionMark(places[0]!.region));
+    return known.has(mark) || (held > 0 && (isNew || held === addresses.length)) ? mark : [];
+  });
+}
+
 function possibleHeirs(config: Config, { pool }: DrainTarget, known: ReadonlySet<string>): Place[] {
   const own = placesIn(config, pool);
   const declared = pool !== DEFAULT_POOL && config.pools.some(({ name }) => name === pool);
@@ -98,14 +122,25 @@ function possibleHeirs(config: Config, { pool }: DrainTarget, known: ReadonlySet
 /** While a pool still has the region, an address that left it was moved on purpose. */
 function matchDrain(config: Config, target: DrainTarget, known: ReadonlySet<string>): Match {
   const present = new Set(findPlaces(config, target).map(({ pool }) => pool));
-  const heirs = possibleHeirs(config, target, known).flatMap(({ pool, region, addresses: all }) => {
-    if (present.has(pool) || known.size === 0) return [];
-    const addresses = [...all].filter((address) => known.has(address));
+  const others = known.size > 0 ? possibleHeirs(config, target, known) : [];
+  const candidates = others.filter(({ pool }) => !present.has(pool));
+  const successors = findSuccessors(
+    target,
+    known,
+    others.filter(({ pool, region }) => region !== target.region || !present.has(pool)),
+  );
+  const heirs = candidates.flatMap((place) => {
+    const { pool, region, addresses: all } = place;
+    const held = [...all].filter((address) => known.has(address));
+    // While some pool has the old name, one that holds none of its addresses owes the drain nothing.
+    const isWhole =
+      successors.includes(successorMark(target, place)) && (present.size === 0 || held.length > 0);
+    const addresses = isWhole ? [...all] : held;
     return addresses.length
       ? [{ pool, region, addresses, whole: addresses.length === all.size }]
       : [];
   });
-  return { pools: present, heirs };
+  return { pools: present, heirs, successors };
 }
 
 /** Each drain has a set of its own, so its match is worked out once for each catalog. */
@@ -119,18 +154,18 @@ function readdress(
   if (matches.get(known)?.config.deref() === config) return known;
   const match = matchDrain(config, target, known);
   const inherited = match.heirs.flatMap(({ addresses }) => addresses);
-  const now =
-    match.pools.size > 0 ? new Set([...ownAddresses(config, target), ...inherited]) : known;
+  const held = match.pools.size > 0 ? [...ownAddresses(config, target), ...inherited] : known;
+  const now = new Set([...held, ...match.successors]);
   const same = now.size === known.size && [...now].every((address) => known.has(address));
   matches.set(same ? known : now, { config: new WeakRef(config), match });
   return same ? known : now;
 }
 
-function confine(match: Match, within: string[] | undefined): Match {
-  if (!within) return match;
+function confine({ pools, heirs }: Match, within?: string[]): Omit<Match, 'successors'> {
+  if (!within) return { pools, heirs };
   return {
-    pools: new Set(within.filter((pool) => match.pools.has(pool))),
-    heirs: match.heirs.filter(({ pool }) => within.includes(pool)),
+    pools: new Set(within.filter((pool) => pools.has(pool))),
+    heirs: heirs.filter(({ pool }) => within.includes(pool)),
   };
 }
 
