@@ -442,11 +442,11 @@ tests:
             exp_annotations:
               summary: 'Members kept past their leases: 1.'
               runbook_url: docs/runbooks.md#spillwaymembersoverdue
-      - { alertname: SpillwayRuleUnmet, eval_time: 4m }
+      - { alertname: SpillwayRuleUnmet, eval_time: 0m }
       - alertname: SpillwayRuleUnmet
         eval_time: 6m
         exp_alerts:
-          - exp_labels: { job: spillway, severity: warning }
+          - exp_labels: { job: spillway, severity: critical }
             exp_annotations:
               summary: 'Rules with no address in their regions: 1.'
               runbook_url: docs/runbooks.md#spillwayruleunmet

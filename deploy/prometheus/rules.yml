@@ -267,8 +267,8 @@ groups:
 
       - alert: SpillwayRuleUnmet
         expr: max by (job) (spillway_rules_unmet) > 0
-        for: 5m
-        labels: { severity: warning }
+        for: 1m
+        labels: { severity: critical }
         annotations:
           summary: 'Rules with no address in their regions: {{ $value }}.'
           runbook_url: docs/runbooks.md#spillwayruleunmet

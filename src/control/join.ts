@@ -56,17 +56,18 @@ export function joinSteering(
   return { splits, names };
 }
 
+const failureOf = ({ failingOpen, reachesSink }: Split): Split['failingOpen'] =>
+  failingOpen ?? (reachesSink ? 'health' : undefined);
+
 /** A pool withdraws an AAAA trusting that another pool's A is in service. Where it is not, the AAAA stays. */
 function keepBesideFailingA(pools: PlannedPool[], splits: Split[], names: NamePlan[]): void {
-  if (!splits.some((it) => it.withdrawn) || !splits.some((it) => it.failingOpen)) return;
+  if (!splits.some((it) => it.withdrawn) || !splits.some(failureOf)) return;
   const all = pools.flatMap(({ config, positions }) =>
     config.names.map((name, own) => ({ name, at: positions.names[own]! })),
   );
   const splitAt = (at: number): Split => splits[names[at]!.split]!;
   const failing = new Map(
-    all.flatMap(({ name, at }) =>
-      name.type === 'A' ? [[name.name, splitAt(at).failingOpen]] : [],
-    ),
+    all.flatMap(({ name, at }) => (name.type === 'A' ? [[name.name, failureOf(splitAt(at))]] : [])),
   );
   for (const { name, at } of all) {
     const failingOpen = failing.get(name.name);

@@ -12,6 +12,8 @@ export interface Split {
   shares: Float64Array;
   /** The gravest that any group needed. */
   failingOpen?: FailingOpen;
+  /** Some group has only a fence's sink. Nothing is overruled for it. */
+  reachesSink?: boolean;
   /** An AAAA with no region left, which is denied to everyone while the name's A is in service. */
   withdrawn?: boolean;
 }

@@ -202,10 +202,34 @@ describe('a drain holds', () => {
     );
     edit(config, 'spill: true', 'min_healthy: 1');
     expect((await node.api('POST', '/v1/reload', {})).status).toBe(200);
-    expect(await answers(node)).toEqual(['203.0.113.12', SHOP_AWAY]);
+    expect(await answers(node)).toEqual(AWAY);
     await node.api('DELETE', region(RENAMED));
     expect(await answers(node)).toEqual([`${HOME[0]} 203.0.113.12`, SHOP]);
     expect((await get(node, '/v1/drains')).drains).toEqual([]);
+  });
+
+  test.each([
+    ['a new name', RENAMED, WWW_AWAY],
+    ['the name of another region', OREGON, `${WWW_AWAY} 203.0.113.12`],
+  ])('a region that gains an address and %s at once', async (_, name, served) => {
+    const config = writeConfig(ESTATE.replace('spill: true', 'min_healthy: 1'));
+    const node = await startLocalNode(config);
+    await node.api('POST', region(TOKYO), {});
+    edit(config, WWW_TOO, '203.0.113.12');
+    edit(config, TOKYO, name);
+    expect((await node.api('POST', '/v1/reload', {})).status).toBe(200);
+    expect(await answer(node, 'www')).toBe(served);
+  });
+
+  test('a region out, and says so, when it has each of its addresses', async () => {
+    const node = await startLocalNode(writeConfig(ESTATE));
+    const tokyo = () => get(node, `/v1/pools/default/regions/${TOKYO}`);
+    await node.api('POST', address(WWW), {});
+    expect((await tokyo()).status).toBe('active');
+    await node.api('POST', address(WWW_TOO), { over: '10m' });
+    expect((await tokyo()).status).toBe('draining');
+    await node.advance(600_000);
+    expect(await tokyo()).toMatchObject({ status: 'drained', effective_weight: 0 });
   });
 
   test("a pool's addresses through its rename, but not in a pool that always shared them", async () => {

@@ -101,14 +101,7 @@ function regionTrouble({ regions, capacity }: RegionsView): (string | false)[] {
   ]);
 }
 
-/** The clients of a rule with no address do not fail open, and have a line of their own. */
-function lacksOnlyAddresses({ giving_way, records }: RecordView): boolean {
-  const failing = records.filter(({ healthy }) => !healthy);
-  return giving_way === 'health' && failing.length > 0 && failing.every(({ sink }) => sink);
-}
-
-function nameTrouble(all: RecordView[]): (string | false)[] {
-  const records = all.filter((record) => !lacksOnlyAddresses(record));
+function nameTrouble(records: RecordView[]): (string | false)[] {
   return Object.entries(OVERRULED).map(([kind, result]) => {
     const names = records.filter(({ giving_way }) => giving_way === kind).map(({ name }) => name);
     const listed = someOf([...new Set(names)]);

@@ -3,7 +3,12 @@ import type { Facts } from '../../model/facts.ts';
 import type { Feed, RegionPlan, RegionStatus } from '../../model/plan.ts';
 import { formatDuration } from '../../model/time.ts';
 import type { Capacity } from './capacity/index.ts';
-import { leftByBreaker, type JudgedRegion, type Rankings } from './eligibility/index.ts';
+import {
+  leftByBreaker,
+  leftByDrain,
+  type JudgedRegion,
+  type Rankings,
+} from './eligibility/index.ts';
 import { SILENCE_MS } from './reports.ts';
 import { floorOf } from './route.ts';
 import type { MeanSpill } from './spill.ts';
@@ -45,7 +50,9 @@ export function describeRegion(region: JudgedRegion, decisions: Decisions): Regi
   const { index, name, warmth } = region;
   const keep = keepOf(index, decisions);
   const weight = topology.weights[index]!;
-  const rampWeight = region.out ? 0 : Math.min(warmth, rampOf(index, decisions));
+  const addresses = addressesOf(index, decisions);
+  const left = addresses.down ? 0 : leftByDrain(addresses.drain);
+  const rampWeight = region.out ? 0 : Math.min(warmth, left, rampOf(index, decisions));
   const causes = {
     outage: outageReasons(region, decisions.facts).filter((reason) => reason !== false),
     load: loadReasons(region, decisions).filter((reason) => reason !== false),
@@ -53,7 +60,7 @@ export function describeRegion(region: JudgedRegion, decisions: Decisions): Regi
   const feed = decisions.feeds[index]!;
   return {
     name,
-    status: statusOf(region, decisions.facts, keep),
+    status: statusOf(region, addresses, decisions.facts, keep),
     weight,
     effectiveWeight: Number((weight * rampWeight * keep).toPrecision(6)),
     breaker: region.breaker,
@@ -62,6 +69,8 @@ export function describeRegion(region: JudgedRegion, decisions: Decisions): Regi
     causes,
     reasons: [
       ...causes.outage,
+      addresses.drain !== undefined &&
+        `Every address that it has is ${addresses.drain < 1 ? 'being ' : ''}drained.`,
       ...serviceReasons(region, decisions),
       ...causes.load,
       feed.forward.length > 0 && `Its feed forwards ${listShares(feed.forward)}.`,
@@ -83,17 +92,43 @@ function rampOf(index: number, { topology, rankings: { base } }: Decisions): num
   return topology.spills[index] ? base.rampWeights[index]! : Number(!base.held[index]);
 }
 
+/** What holds for every one of a region's addresses, though not for the region itself. */
+interface Addresses {
+  /** How far the least advanced of their drains has gone. */
+  drain?: number;
+  /** None can serve, and not all for a drain. */
+  down?: boolean;
+}
+
+function addressesOf(index: number, { topology, facts, rankings }: Decisions): Addresses {
+  if (!facts.drainedAddresses?.size && rankings.namesDown[index] === 0) return {};
+  let least = Infinity;
+  let down = true;
+  for (const { records } of topology.config.names) {
+    for (const { region, value, check = '', healthy, sink } of records) {
+      if (region !== index || sink) continue;
+      const drain = facts.drainedAddresses?.get(value) ?? -1;
+      least = Math.min(least, drain);
+      down &&= drain >= 1 || healthy === 0 || facts.down.has(check);
+      if (least < 0 && !down) return {};
+    }
+  }
+  if (least === Infinity) return {};
+  return { drain: least < 0 ? undefined : least, down: down && least < 1 };
+}
+
 function statusOf(
   { name, breaker, down, warmth }: JudgedRegion,
+  addresses: Addresses,
   facts: Facts,
   keep: number,
 ): RegionStatus {
-  const drain = facts.drains.get(name);
-  if (drain !== undefined && drain >= 1) return 'drained';
-  if (down) return 'down';
+  const drain = Math.max(facts.drains.get(name) ?? -1, addresses.drain ?? -1);
+  if (drain >= 1) return 'drained';
+  if (down || addresses.down) return 'down';
   if (facts.drilled.has(name)) return 'drilled';
   if (breaker !== 'closed') return 'ejected';
-  if (drain !== undefined) return 'draining';
+  if (drain >= 0) return 'draining';
   if (warmth < 1) return 'warming';
   return keep < 1 ? 'spilling' : 'active';
 }

@@ -114,6 +114,7 @@ function split(
   const starts = new Uint32Array(groups.length + 1);
   let count = 0;
   let gravest = 0;
+  let reachesSink: true | undefined;
 
   for (let index = 0; index < groups.length; starts[++index] = count) {
     const group = groups[index]!;
@@ -143,9 +144,8 @@ function split(
         shares[count++] = placed[region]!;
         placed[region] = 0;
       }
-      // An empty fence must not hide other stranded clients.
-      const { priority } = router;
-      gravest = Math.max(gravest, priority === Priority.empty ? Priority.down : priority);
+      if (router.priority >= Priority.empty) reachesSink = true;
+      else gravest = Math.max(gravest, router.priority);
     }
     if (count === starts[index]! + 1) shares[count - 1] = 1;
   }
@@ -155,6 +155,7 @@ function split(
     regions: regions.slice(0, count),
     shares: shares.slice(0, count),
     failingOpen: ranking.withdrawn ? undefined : failingOpenAt(gravest),
+    reachesSink,
     withdrawn: ranking.withdrawn,
   };
 }

@@ -134,7 +134,7 @@ export function judgeEligibility(
 }
 
 /** The part of its clients that a drain still leaves a region. */
-function leftByDrain(progress = 0): number {
+export function leftByDrain(progress = 0): number {
   return Math.max(0, DRAIN_STEPS - Math.floor(progress * DRAIN_STEPS)) / DRAIN_STEPS;
 }
 
