@@ -79,7 +79,10 @@ describe('a member', () => {
     expect(await client.listMembers('shop')).toMatchObject([member]);
     expect(await client.removeMember('shop', 'a')).toMatchObject({ removed: true });
     expect(await client.removeMember('shop', 'a')).toMatchObject({ removed: false });
-    expect(await ask('shop')).toEqual([]);
+    expect(await dig(node.dnsPort, 'shop.example.com')).toMatchObject({
+      values: [],
+      authority: [expect.stringMatching(/^example.com. 5 IN SOA /)],
+    });
     await eventually(async () =>
       expect(events().filter(({ by }) => by === 'team')).toMatchObject([
         { message: 'Registered the member a of shop', address: '203.0.113.1' },
@@ -222,6 +225,8 @@ describe('a lease', () => {
     await eventually(async () => expect(await node.metric('spillway_rules_unmet')).toBe(1));
     expect(await from('fenced', CLIENT.frankfurt)).toEqual(['192.0.0.8']);
     expect(await from('fenced', CLIENT.tokyo)).toEqual(['203.0.113.1']);
+    expect(events().filter(({ message }) => /fenced.*failing open/.test(message))).toEqual([]);
+    expect((await node.api('GET', '/v1/pools/fenced')).body.giving_way).toEqual([]);
     expect((await node.api('GET', `/v1/pools/fenced/regions/${FRANKFURT}`)).body.reasons).toEqual([
       expect.stringMatching(/^It has no address for 1 name, so/),
     ]);

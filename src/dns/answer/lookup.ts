@@ -24,6 +24,7 @@ import {
   ROOT_NODE,
   findSet,
   isSteered,
+  isVacant,
   NodeRole,
   roleOf,
   setStart,
@@ -40,6 +41,8 @@ import { signaturesOf, writeRun, writeSignatures } from './signatures.ts';
 import { writeSteeredSet } from './steer.ts';
 
 const MAX_TTL = 2 ** 31 - 1;
+/** A pool's next member may come at any moment, and a zone's denials can last for hours. */
+const VACANT_TTL = 5;
 
 // This is RFC 1034 section 4.3.2. `owner` is the offset in the reply of the name being looked up,
 // which is also in `query.name`. A step gives true when it has put an alias's target there.
@@ -104,7 +107,8 @@ function answerName(tables: Tables, responder: Responder, owner: number, link: n
   const set = exists ? findSet(records, position.node, query.type) : NONE;
   if (set === NONE) {
     if (!exists) reply.code = ResponseCode.NXDOMAIN;
-    deny(tables, responder, owner, NONE);
+    const longest = exists && isVacant(records, position.node) ? VACANT_TTL : MAX_TTL;
+    deny(tables, responder, owner, longest, false);
     return false;
   }
   // A wildcard's signature holds only with proof that no closer name exists.
@@ -113,7 +117,7 @@ function answerName(tables: Tables, responder: Responder, owner: number, link: n
   if (isSteered(records, set)) {
     // A chain ends at a steered CNAME: a denial further on would be cached for every client.
     if (writeSteeredSet(tables, responder, set, owner)) reply.answers = reply.records;
-    else deny(tables, responder, owner, setTtl(records, set));
+    else deny(tables, responder, owner, setTtl(records, set), true);
     return false;
   }
   const first = reply.at;
@@ -144,14 +148,19 @@ function writeSigned(
   if (signed) writeSignatures(reply, signaturesOf(signed, position, overlay), set, owner, ttl);
 }
 
-/** Writes the SOA and the proof. `withdrawnTtl` is that of a steered set that is denied, or NONE. */
-function deny(tables: Tables, responder: Responder, owner: number, withdrawnTtl: number): void {
+/** Writes the SOA and the proof. `withdrawn` is for a steered set that exists, and is denied. */
+function deny(
+  tables: Tables,
+  responder: Responder,
+  owner: number,
+  longest: number,
+  withdrawn: boolean,
+): void {
   const { query, reply, position, signed, proofs } = responder;
   // The apex is in a zone's first overlay, if it has any, and its serial may differ there.
   const overlay = position.overlayCount > 0 ? position.firstOverlay : NONE;
   const records = recordsOf(tables, position.zone, overlay);
-  const withdrawn = withdrawnTtl !== NONE;
-  const ttl = Math.min(negativeTtl(records), withdrawn ? withdrawnTtl : MAX_TTL);
+  const ttl = Math.min(negativeTtl(records), longest);
   const apex = suffixOffset(reply.bytes, reply.start, owner, position.belowApex);
   writeSigned(responder, records, overlay, findSet(records, ROOT_NODE, RecordType.SOA), apex, ttl);
   if (!signed) return;

@@ -16,6 +16,7 @@ export {
   readRecords,
   readSet,
   setsOf,
+  isVacant,
   NodeRole,
   roleOf,
   setCount,

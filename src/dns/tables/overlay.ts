@@ -6,7 +6,13 @@ import type { Name } from '../../model/name.ts';
 import { sameItems } from '../../model/numbers.ts';
 import type { DeclaredRecord } from '../../model/zone.ts';
 import { gatherOwners, type Owner, type Owners, type ZoneContents } from './owners.ts';
-import { compileRecords, type RecordTables, type SetMember } from './record-sets.ts';
+import {
+  compileRecords,
+  listNodes,
+  markVacant,
+  type RecordTables,
+  type SetMember,
+} from './record-sets.ts';
 import { reuse, sameLists } from './reuse.ts';
 import { compileSteeredSet, sameSteeredSet } from './steered-sets.ts';
 
@@ -41,6 +47,7 @@ export function compileOverlays(contents: ZoneContents, earlier?: ZoneOverlays):
     sameSteeredSet(earlierNames[one]!, names[other]!);
   const sameOwner = (one: Owner, other: Owner): boolean =>
     one.name === other.name &&
+    one.isVacant === other.isVacant &&
     sameLists(one.records, other.records, sameRecord) &&
     sameLists(one.steered, other.steered, sameSet);
 
@@ -99,5 +106,10 @@ function compileOverlay(apex: Name, owners: Owner[], names: SteeredName[]): Over
     const unsteered = records.filter(({ type }) => !standIns.some((set) => set.type === type));
     return [...standIns, ...unsteered.map((record) => ({ ...record, name }))];
   });
-  return compileRecords(apex, members, owners);
+  const table = compileRecords(apex, members, owners);
+  const vacant = new Set(owners.flatMap(({ name, isVacant }) => (isVacant ? name : [])));
+  for (const { node, name } of vacant.size > 0 ? listNodes(table, apex) : []) {
+    if (vacant.has(name)) markVacant(table, node);
+  }
+  return table;
 }

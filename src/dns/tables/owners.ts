@@ -26,6 +26,8 @@ export interface Owner {
   records: ZoneRecord[];
   /** Positions in `ZoneContents.names`. */
   steered: number[];
+  /** It is steered, and has no address for now. */
+  isVacant?: boolean;
 }
 
 export type Owners = Map<Name, Owner>;
@@ -52,7 +54,7 @@ export function gatherOwners(contents: ZoneContents, earlier?: Owners): Owners {
     owner.steered.push(index);
     displace(owner, type === 'CNAME');
   });
-  contents.emptyNames.forEach(add);
+  for (const name of contents.emptyNames) add(name).isVacant = true;
   // The inner zone owns all from its apex down, except the DS there.
   for (const owner of nested.map(add))
     owner.records = owner.records.filter(({ type }) => type === DS);

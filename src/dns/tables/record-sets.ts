@@ -9,7 +9,9 @@ export const NodeRole = { DELEGATION: 1, DNAME: 2 } as const;
 
 // A node's words: its role and how many sets it has, and then the sets, in order of type.
 const HEAD = PAYLOAD;
-const ROLE_BITS = 2;
+const ROLE_BITS = 3;
+/** The highest of those bits, which means nothing to a walk. */
+const VACANT = 4;
 const SETS = PAYLOAD + 1;
 
 // A set is known by the position of its first word.
@@ -34,7 +36,16 @@ export function textAt(bytes: Uint8Array, at: number, length: number): Bytes {
 }
 
 export function roleOf({ words }: RecordTables, node: number): number {
-  return words[node + HEAD]! & ((1 << ROLE_BITS) - 1);
+  return words[node + HEAD]! & (VACANT - 1);
+}
+
+/** Whether it is a steered name that has no address for now. */
+export function isVacant({ words }: RecordTables, node: number): boolean {
+  return (words[node + HEAD]! & VACANT) !== 0;
+}
+
+export function markVacant({ words }: RecordTables, node: number): void {
+  words[node + HEAD]! |= VACANT;
 }
 
 function endOfSets({ words }: RecordTables, node: number): number {

@@ -1,6 +1,7 @@
 import type { Logger } from 'pino';
 import { pause } from '../../client/index.ts';
 import { ClusterError, type Cluster } from './api.ts';
+import { resize, type Size } from './growth.ts';
 import { keyOf, startMirror, type ClusterObject, type MirrorOptions } from './mirror.ts';
 import { KINDS, readEntrance, readSlice, SLICES_PATH } from './objects.ts';
 import type { Entrance, RawEntrance, Readiness } from './objects.ts';
@@ -80,7 +81,9 @@ export function startView(parts: ViewParts, onChange: () => void): View {
     onChange: (slice) => (!slice || services.items()?.has(slice.service)) && onChange(),
   });
 
-  function countEndpoints(): Map<string, typeof WHOLE> | undefined {
+  let sizes = new Map<string, Size>();
+
+  function countEndpoints(): Map<string, Size> | undefined {
     const all = slices.items();
     if (!all) return undefined;
     const keys = [...(services.items()?.keys() ?? [])];
@@ -91,7 +94,9 @@ export function startView(parts: ViewParts, onChange: () => void): View {
       count.ready += ready;
       count.total += total;
     }
-    return counts;
+    const nowMs = performance.now();
+    sizes = new Map([...counts].map(([key, now]) => [key, resize(sizes.get(key), now, nowMs)]));
+    return sizes;
   }
 
   return {
