@@ -71,7 +71,11 @@ async function readConfigured(name: Name, file: string): Promise<ZoneView | unde
   const { zones, root } = loadConfiguration(file);
   const { config } = withIncluded(root);
   const zone = zones.find((each) => each.name === name);
-  if (zone) return viewOfZone({ ...zone, records: [...zone.records, ...config.records] });
+  if (zone) {
+    const view = viewOfZone({ ...zone, records: [...zone.records, ...config.records] });
+    const hasOwnSerial = config.transfers?.some((each) => each.zone === name && each.secondaries);
+    return hasOwnSerial ? { nameServers: view.nameServers } : view;
+  }
   // A zone that has a primary has no file to compare with.
   if (config.zones.some((each) => each.name === name)) return undefined;
   const names = config.zones.map((each) => each.name).join(', ');

@@ -192,7 +192,7 @@ function* judgeAgreement({ zone, configured, examinations }: Survey): Generator<
     return values.map((value) => `${value} at ${holders(value).join(', ')}`).join('; ');
   };
   const fix = 'Put the same zone file on every name server, and reload each one.';
-  const serials = disagreement(({ serial }) => String(serial));
+  const serials = disagreement(({ serial }) => serial?.toString());
   if (serials) yield problem('serial_differs', `The serials differ: ${serials}.`, fix);
   const keys = disagreement(
     ({ signing }) => signing && `[${signing.keys.map(keyTag).sort().join(', ')}]`,

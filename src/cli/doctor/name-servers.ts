@@ -51,7 +51,8 @@ export function delegationRecords(zone: Name, servers: NameServers): string[] {
 
 /** What one source says of the zone. */
 export interface ZoneView {
-  serial: number;
+  /** Absent where the servers keep their own. */
+  serial?: number;
   nameServers: NameServers;
 }
 

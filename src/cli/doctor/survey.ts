@@ -60,7 +60,19 @@ export async function survey(options: SurveyOptions): Promise<Survey> {
   // Resolvers also use the servers that only the zone itself names.
   await examineNew(examinations.map(({ view }) => view?.nameServers));
   const unresolved = [...known.keys()].filter((name) => known.get(name)!.size === 0).sort();
-  return { zone, ...parent, configured, examinations, unresolved };
+  const completed = configured && withServedAddresses(configured, examinations);
+  return { zone, ...parent, configured: completed, examinations, unresolved };
+}
+
+/** A name server that has no address in the files may have one from a manifest of the API. */
+function withServedAddresses(configured: ZoneView, examinations: Examination[]): ZoneView {
+  const served = (name: Name): string[] =>
+    examinations.map(({ view }) => view?.nameServers.get(name)).find((it) => it?.length) ?? [];
+  const entries = [...configured.nameServers].map(([name, addresses]): [Name, string[]] => [
+    name,
+    addresses.length > 0 ? addresses : served(name),
+  ]);
+  return { ...configured, nameServers: new Map(entries) };
 }
 
 async function surveyParent(

@@ -4,6 +4,7 @@ import packet from 'dns-packet';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { resolveThrough } from '../../../src/cli/doctor/ask.ts';
 import { findParent } from '../../../src/cli/doctor/parent.ts';
+import { makeFolder } from '../../support/folder.ts';
 import { startKnot } from '../../support/knot.ts';
 import { writeConfig } from '../../support/node.ts';
 import { freePort } from '../../support/ports.ts';
@@ -159,6 +160,15 @@ test('with a configuration, it checks servers before the delegation and prints t
   );
   expect(stdout).toContain(`7 at ns1.example.com (127.0.0.2:${port}); 9 at the zone file`);
   expect((await doctor('good.test', '--config', config)).stderr).toContain('has no zone good.test');
+});
+
+test('an address or a serial that only the servers can know is no disagreement', async () => {
+  const folder = makeFolder({
+    'good.zone': master(`${NS1}@ NS ns2\n`, 3),
+    'spillway.yaml': `tsig_keys: [{ name: transfer, secret: ${btoa('0123456789abcdef')} }]
+zones: [{ name: good.test, file: good.zone, secondaries: { key: transfer } }]`,
+  });
+  expect((await diagnose('good.test', '--config', `${folder}/spillway.yaml`)).codes).toEqual([]);
 });
 
 test('says when the parent cannot be asked, or hides the delegation', async () => {
