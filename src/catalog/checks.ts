@@ -172,6 +172,18 @@ function readTarget(
   return { type, address, port, tls, host, service: block.service ?? '', ...trust };
 }
 
+type RequestKey = 'method' | 'endpoint' | 'headers' | 'body' | 'expected_body';
+
+/** Whether a check could change something, log in, or read what a page says. */
+export function isIntrusive(read: (key: RequestKey) => unknown): boolean {
+  const [method, endpoint] = [read('method'), read('endpoint')];
+  return (
+    (typeof method === 'string' && !/^(GET|HEAD)$/i.test(method.trim())) ||
+    (typeof endpoint === 'string' && /^(\w+:\/\/)?[^/?#]*@/.test(endpoint.trim())) ||
+    (['headers', 'body', 'expected_body'] as const).some((key) => read(key) !== undefined)
+  );
+}
+
 function readDefinition(
   reader: PartReader,
   path: Path,
@@ -193,6 +205,7 @@ function readDefinition(
   if (typeof dial === 'string') return reader.report([...path, 'endpoint'], `endpoint ${dial}`);
   const target = readTarget(reader, path, block, dial, owner, checks);
   if (owner.confined) target.confined = true;
+  if (owner.confined && isIntrusive((key) => block[key])) target.publicOnly = true;
   const timing = {
     intervalMs,
     timeoutMs,

@@ -1,11 +1,11 @@
 // What a part would touch, read before it is checked: a token learns nothing of what is not its own.
-import { canonicalAddress, isLocalAddress } from '../model/address.ts';
+import { canonicalAddress, isLocalAddress, isPrivateAddress } from '../model/address.ts';
 import { DEFAULT_POOL } from '../model/config.ts';
 import { allowsName, allowsPool, type Limited } from '../model/limits.ts';
 import { isWithin, parseName, type Name } from '../model/name.ts';
 import { parseRecordLine } from '../dns/zone/index.ts';
 import { fillAddress, readEndpoint } from './check-endpoint.ts';
-import { checkSchema } from './checks.ts';
+import { checkSchema, isIntrusive } from './checks.ts';
 import type { Finding, Part, Path } from './part.ts';
 import { PartReader } from './reader.ts';
 import { CAPACITY } from './settings.ts';
@@ -146,6 +146,11 @@ export function strayChecks(part: Part): Finding[] {
     const rule = "a limited token's check may";
     if (local)
       return [findingOf(part, path, `${rule} not aim at ${local}: it is loopback or link-local`)];
+    const inside = hosts.find(isPrivateAddress);
+    if (inside && isIntrusive((key) => reader.peek([...holder, 'health_check', key]))) {
+      const message = `${rule} ask the private address ${inside} only for a status: GET or HEAD, with no headers, credentials, body or expected_body`;
+      return [findingOf(part, path, message)];
+    }
     if (follows || (first && first === second && own.has(first))) return [];
     const message = `${rule} aim only at its own records: write {address} as the host`;
     return [findingOf(part, path, message)];

@@ -102,6 +102,13 @@ const LOCAL_NETWORKS = [
   'fd00:ec2::/32',
   'fd20:ce::254',
 ];
+const PRIVATE_NETWORKS = [
+  '10.0.0.0/8',
+  '100.64.0.0/10',
+  '172.16.0.0/12',
+  '192.168.0.0/16',
+  'fc00::/7',
+];
 /** A gateway may turn these into the IPv4 address in their last four bytes. */
 const NAT64_NETWORKS = ['64:ff9b::/96', '64:ff9b:1::/48'];
 
@@ -112,13 +119,18 @@ export function isLoopbackHost(host: string): boolean {
   return /^(localhost|::1|\[::1\]|127(\.\d+){3})$/.test(host);
 }
 
-/** Whether an address leads to this machine or its link. Text that is no address does not. */
-export function isLocalAddress(text: string): boolean {
+/** Text that is no address leads nowhere. */
+function leadsTo(networks: string[], text: string): boolean {
   const address = parseAddress(text.replace(/%.*/, ''));
   if (!address) return false;
   const carried = isAmong(NAT64_NETWORKS, address) ? address.subarray(12) : unmapAddress(address);
-  return isAmong(LOCAL_NETWORKS, carried);
+  return isAmong(networks, carried);
 }
+
+/** Whether an address leads to this machine or its link. */
+export const isLocalAddress = (text: string): boolean => leadsTo(LOCAL_NETWORKS, text);
+
+export const isPrivateAddress = (text: string): boolean => leadsTo(PRIVATE_NETWORKS, text);
 
 /** Reads `host:port` or `[IPv6]:port`. The port may be left out only where there is a default. */
 export function parseEndpoint(text: string, defaultPort?: number): Endpoint | undefined {

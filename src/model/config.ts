@@ -181,6 +181,8 @@ export interface Limits {
 export type CheckTarget = Destination & {
   /** It came from a limited token, so it may not reach this machine or its link. */
   confined?: true;
+  /** It also does more than look at a status, so it may not reach a private address either. */
+  publicOnly?: true;
 };
 
 type Destination =

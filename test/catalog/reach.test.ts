@@ -80,3 +80,21 @@ test('a name counts the records that it takes from a pool', () => {
     'pools: { a: { records: [1, 2] } }\ndns_records: [{ pool: a }, { pool: b }, { records: [1] }]';
   expect(reachOf(yamlPart(yaml, 'shop')).size(() => 10)).toBe(13);
 });
+
+test.each([
+  [{}, '10.0.0.1', 0],
+  [{ method: 'head' }, 'fd00::1', 0],
+  [{ method: 'DELETE' }, '192.0.2.1', 0],
+  [{ method: 'DELETE' }, '10.0.0.1', 1],
+  [{ expected_body: 'a' }, '::ffff:192.168.0.1', 1],
+  [{ headers: { a: 'b' } }, 'fd00::1', 1],
+  [{ endpoint: 'http://me:guess@{address}/' }, '100.64.0.1', 1],
+])('a check with %j at %s has %i mistakes', (more, value, count) => {
+  const health_check = { type: 'HTTP', endpoint: 'http://{address}/', ...more };
+  const text = JSON.stringify({
+    pools: { shop: { health_check, records: [{ value, region: 'a' }] } },
+  });
+  expect(strayChecks(yamlPart(text, 'shop')).map(({ message }) => message)).toEqual(
+    Array(count).fill(expect.stringContaining('only for a status')),
+  );
+});

@@ -1,6 +1,6 @@
 import { isIP } from 'node:net';
 import type { SecureContext } from 'node:tls';
-import { isLocalAddress, type Endpoint } from '../../model/address.ts';
+import { isLocalAddress, isPrivateAddress, type Endpoint } from '../../model/address.ts';
 import type { CheckTarget, HealthCheck } from '../../model/config.ts';
 import type { Lifetime } from '../../model/lifetime.ts';
 import { formatDuration } from '../../model/time.ts';
@@ -147,6 +147,9 @@ async function converse(
   // Every connection starts here, with the very addresses that it will dial.
   if (target.confined && addresses.some(isLocalAddress)) {
     throw new Error("a limited token's check may not reach a loopback or link-local address");
+  }
+  if (target.publicOnly && addresses.some(isPrivateAddress)) {
+    throw new Error("a limited token's check may ask a private address only for a status");
   }
   if (target.type === 'DNS') {
     const query = { name: target.queryName, type: target.queryType, recursive: true, timeoutMs };
