@@ -58,6 +58,10 @@ export function eventFor(token: Token, event: Event): Event | undefined {
   if (!token.limits || event.by === token.name) return event;
   const names = event.names?.filter((name) => allowsName(token, name.split(' ')[0]!));
   if (event.pool !== undefined) return allowsPool(token, event.pool) ? event : undefined;
+  if (event.pools) {
+    const pools = event.pools.filter((pool) => allowsPool(token, pool));
+    return pools.length > 0 ? { ...event, pools } : undefined;
+  }
   if (names?.length) return { ...event, names };
   const isGeneral = !names && !event.address && event.type !== 'config' && event.type !== 'alert';
   return isGeneral ? event : undefined;

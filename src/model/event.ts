@@ -9,6 +9,7 @@ export const eventSchema = z.object({
   reason: z.string().optional(),
   region: z.string().optional(),
   pool: z.string().optional(),
+  pools: z.array(z.string()).optional().describe('Where it sums up the same change in several'),
   address: z.string().optional(),
   manifest: z.string().optional(),
   names: z.array(z.string()).optional().describe('Every name that it concerns'),

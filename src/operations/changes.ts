@@ -6,6 +6,7 @@ import { listFirst } from '../model/text.ts';
 import { usesOfChecks } from '../model/checks.ts';
 import { keptFraction } from '../steering/plan/index.ts';
 import type { PlannedPool, Snapshot } from '../control/index.ts';
+import type { Change } from './bursts.ts';
 import { DEGRADED_MODES, namesDegraded, type DegradedMode } from './degraded-names.ts';
 
 const NAMES_SHOWN = 3;
@@ -29,15 +30,16 @@ function describeVotes({ votes }: Verdict): string {
   return parts.join('; ') || 'No vantage has a fresh vote.';
 }
 
-function healthChanges(now: Snapshot, before: Snapshot | undefined): EventDraft[] {
+function healthChanges(now: Snapshot, before: Snapshot | undefined): Change[] {
   const { down } = now.facts;
   const wasDown = before?.facts.down ?? new Set<string>();
   if (down === wasDown) return [];
   const changed = [...down, ...wasDown].filter((key) => down.has(key) !== wasDown.has(key));
   return changed.flatMap((key) =>
-    (usesOfChecks(now.config).get(key) ?? []).map(({ region, names }): EventDraft => ({
+    (usesOfChecks(now.config).get(key) ?? []).map(({ region, names }): Change => ({
       type: 'health',
       region,
+      state: down.has(key) ? 'is down' : 'is up',
       message: `${region} is ${down.has(key) ? 'down' : 'up'} for ${listNames(names)}`,
       names,
       reason: describeVotes(now.health.verdicts.get(key)!),
@@ -63,25 +65,26 @@ function regionChanges(
   region: RegionPlan,
   before: RegionPlan | undefined,
   ramping: boolean,
-): EventDraft[] {
+): Change[] {
   const { name, status, weight, reasons } = region;
   const [from, to] = [before?.effectiveWeight ?? weight, region.effectiveWeight];
   const shown = (value: number): number => Number(value.toFixed(2));
   const moved = from.toPrecision(2) !== to.toPrecision(2) && !ramping;
   const subject = placeName(pool, name);
-  const changes: EventDraft[] = [];
+  const changes: Change[] = [];
   if (moved || status !== (before?.status ?? 'active')) {
     const message = `${subject} is ${status}, at effective weight ${shown(to)} of ${weight} (was ${shown(from)})`;
     changes.push({
       type: 'weight',
       region: name,
+      state: `is ${status}`,
       message,
       reason: reasons.join(' ') || 'Nothing holds it back.',
     });
   }
   if (region.stale !== (before?.stale ?? false)) {
-    const message = `${subject} ${region.stale ? 'has stopped reporting' : 'is again reporting'} load`;
-    changes.push({ type: 'alert', region: name, message });
+    const state = `${region.stale ? 'has stopped reporting' : 'is again reporting'} load`;
+    changes.push({ type: 'alert', region: name, state, message: `${subject} ${state}` });
   }
   if (region.feed.shed > 0 !== (before?.feed.shed ?? 0) > 0) {
     const message = `${subject}'s proxies are told to ${region.feed.shed > 0 ? 'shed' : 'stop shedding'} traffic`;
@@ -122,7 +125,7 @@ function hasRecords({ config, plan }: PlannedPool, region: number): boolean {
   return plan.regions[region]!.weight > 0 || config.routings.some(isUsed);
 }
 
-function poolChanges(now: PlannedPool, before: PlannedPool | undefined): EventDraft[] {
+function poolChanges(now: PlannedPool, before: PlannedPool | undefined): Change[] {
   if (now.plan === before?.plan) return [];
   const pool = poolLabel(now.name);
   const regionsBefore = new Map(before?.plan.regions.map((region) => [region.name, region]));
@@ -191,8 +194,8 @@ function fleetChanges({ health }: Snapshot, before: Snapshot | undefined): Event
         : 'In touch with the fleet again',
     );
   }
-  const { size } = health.unknown;
-  if (size > 0 !== (before?.health.unknown.size ?? 0) > 0) {
+  const { size } = health.unwatched;
+  if (size > 0 !== (before?.health.unwatched.size ?? 0) > 0) {
     messages.push(
       size > 0
         ? `Nobody can vote on ${size} health check${size > 1 ? 's' : ''}: the last verdicts stand`
@@ -203,7 +206,7 @@ function fleetChanges({ health }: Snapshot, before: Snapshot | undefined): Event
 }
 
 /** What an operator should hear of between two turns. */
-export function changesBetween(before: Snapshot | undefined, now: Snapshot): EventDraft[] {
+export function changesBetween(before: Snapshot | undefined, now: Snapshot): Change[] {
   return [
     ...fleetChanges(now, before),
     ...healthChanges(now, before),

@@ -48,8 +48,8 @@ export function createEvents(parts: {
     for (const listener of listeners) listener(event, local);
   }
 
-  function writeToLog({ id, type, node, region, pool, reason, by, message }: Event): void {
-    const fields = { event: type, id, node, region, pool, reason, by };
+  function writeToLog({ id, type, node, region, pool, pools, reason, by, message }: Event): void {
+    const fields = { event: type, id, node, region, pool, pools, reason, by };
     log[type === 'alert' ? 'warn' : 'info'](fields, message);
   }
 

@@ -5,6 +5,7 @@ import type { Config } from '../model/config.ts';
 import type { Event, EventDraft } from '../model/event.ts';
 import type { Clock } from '../model/time.ts';
 import { VERSION } from '../system/package.ts';
+import { gatherBursts, type Change } from './bursts.ts';
 import { changesBetween } from './changes.ts';
 import type { Events } from './events.ts';
 import { createWebhooks, type Webhooks } from './webhooks.ts';
@@ -23,7 +24,7 @@ interface ReportingParts {
 }
 
 /** A first turn finds things as they are. What was told before the restart keeps its own time. */
-function untold(drafts: EventDraft[], past: Event[]): EventDraft[] {
+function untold(drafts: Change[], past: Event[]): Change[] {
   const subjectOf = ({ type, region, pool, names }: EventDraft): string =>
     JSON.stringify([type, region, pool, names]);
   const stateOf = ({ message }: EventDraft): string => message.replace(/ \(was .*\)$/, '');
@@ -55,6 +56,7 @@ export function startReporting(parts: ReportingParts): {
   const past = events.since(undefined).filter(({ node }) => node === nodeId);
   const webhooks = createWebhooks({ ...parts, past });
   const peerChanges = watchPeers(parts.fleet, clock);
+  const gather = gatherBursts();
   webhooks.configure(parts.config.webhooks);
   events.subscribe((event, local) => local && webhooks.send(event));
 
@@ -70,13 +72,15 @@ export function startReporting(parts: ReportingParts): {
     if (!before) tellOfStart();
     else if (now.config !== before.config) webhooks.configure(now.config.webhooks);
     const changes = changesBetween(before, now);
-    for (const change of before ? changes : untold(changes, past)) events.emit(change);
+    const fresh = before ? changes : untold(changes, past);
+    for (const change of gather(fresh, now.nowMs)) events.emit(change);
     for (const change of peerChanges()) events.emit(change);
   });
 
   return {
     webhooks,
     stop() {
+      for (const change of gather([], Infinity)) events.emit(change);
       events.emit({ type: 'node', message: `${nodeId} ${STOPPED}` });
       return webhooks.stop();
     },

@@ -123,7 +123,7 @@ function checksView(
   for (const { key } of checksOfRegion(config, region)) {
     checks.total++;
     if (facts.down.has(key)) down.push(key);
-    if (health.unknown.has(key)) checks.unknown++;
+    if (health.unwatched.has(key)) checks.unknown++;
     for (const { vantage, state, counted } of health.verdicts.get(key)?.votes ?? []) {
       let tally = votes.find((each) => each.vantage === vantage);
       if (!tally) votes.push((tally = { vantage, up: 0, down: 0, abstaining: 0 }));

@@ -14,8 +14,8 @@ const texts = new WeakMap<Event, string>();
 
 /** Kept, since thousands of events are searched at every key. */
 function textOf(event: Event): string {
-  const { message, reason, by, node, type, region, pool, address, names } = event;
-  const all = [message, reason, by, node, type, region, pool, address, names];
+  const { message, reason, by, node, type, region, pool, pools, address, names } = event;
+  const all = [message, reason, by, node, type, region, pool, pools, address, names];
   return texts.get(event) ?? texts.set(event, folded(all.join(' '))).get(event)!;
 }
 

@@ -210,12 +210,12 @@ export function createDrillRunner({
     for (const [id, drill] of open) follow(id, drill, now, before);
   });
 
-  events.subscribe(({ type, message, by, pool }, local) => {
+  events.subscribe(({ type, message, by, pool, pools = pool && [pool] }, local) => {
     // Every node sees the same failure, and a report needs it once.
     if (type === 'drill' || !(local || by)) return;
     for (const [id, watch] of watches) {
       const own = allDrills(store).get(id)?.value.pool;
-      if (own && pool && own !== pool) continue;
+      if (own && pools && !pools.includes(own)) continue;
       if (isUnderWay(id)) noteEvent(watch.report, elapsedIn(watch), message);
     }
   });

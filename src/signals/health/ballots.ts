@@ -11,6 +11,8 @@ const MIN_FRESH_MS = 1500;
 /** By check key. The usual result, up with nothing to add, is written as 1. */
 export type Ballot = Record<string, 1 | ProbeResult>;
 
+export const NOT_PROBED: ProbeResult = { state: 'unknown', detail: 'not probed yet' };
+
 export interface Voter {
   vantage: string;
   /** By `ballotOf`. Each is the same object until it changes. */
@@ -55,6 +57,12 @@ function markOf(
 ): Ballot[string] | undefined {
   const marks = ballots[ballot];
   return marks?.[check.key] ?? (check.byName && marks?.[check.byName.key]);
+}
+
+/** False for a check that a process has only just taken up, or has dropped. */
+export function hasTried({ ballots }: Voter, check: HealthCheck): boolean {
+  const mark = markOf(ballots, ballotOf(probeKeyOf(check)), check);
+  return mark === 1 || (mark !== undefined && mark.detail !== NOT_PROBED.detail);
 }
 
 /** A vantage's one vote: that of most of its fresh processes, with a tie up. */

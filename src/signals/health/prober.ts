@@ -7,6 +7,7 @@ import { probeKeyOf } from '../../model/checks.ts';
 import { groupBy } from '../../model/lists.ts';
 import { descriptorBudget } from '../../system/descriptors.ts';
 import { VERSION } from '../../system/package.ts';
+import { NOT_PROBED } from './ballots.ts';
 import { OWN_CAUSES, type OwnCause } from './failure.ts';
 import { createGate } from './gate.ts';
 import { createHostNames, systemLookUp, type LookUp } from './host-names.ts';
@@ -28,7 +29,7 @@ const ANNOUNCE_AFTER_MS = 10;
 const LOG_OWN_FAILURES_EVERY_MS = 60_000;
 const STEP_MS_PER_CHECK = 0.005;
 const MAX_STEP_MS = 30;
-const NOT_PROBED: ProbeResult = { state: 'unknown', detail: 'not probed yet' };
+const OVERDUE: ProbeResult = { state: 'unknown', detail: 'its first probe is overdue' };
 
 export const isProbed = (result?: ProbeResult): boolean => !!result && result !== NOT_PROBED;
 
@@ -161,8 +162,9 @@ export function startProber(options: ProberOptions): Prober {
       const groups = groupBy(members, ({ check }) => probeKeyOf(check));
       const round = [...groups.values()].map((group) => watch(group).firstResult);
       if (!(await endsWithin(Promise.all(round), FIRST_ROUND_LIMIT_MS))) {
-        const unprobed = checks.filter(({ key }) => results.get(key) === NOT_PROBED).length;
-        log.warn({ unprobed }, 'The first round of health checks ran out of time');
+        const unprobed = checks.filter(({ key }) => results.get(key) === NOT_PROBED);
+        for (const { key } of unprobed) publish(key, OVERDUE);
+        log.warn({ unprobed: unprobed.length }, 'The first round of health checks ran out of time');
       }
       for (const key of results.keys()) if (!tracked.has(key)) publish(key, undefined);
     },

@@ -1,7 +1,7 @@
 import { probeKeyOf, usesOfChecks } from '../../model/checks.ts';
 import type { Config, HealthCheck } from '../../model/config.ts';
 import type { Verdict, Vote } from '../../model/facts.ts';
-import { ballotOf, BALLOTS, freshMs, groupByVantage, voteOf } from './ballots.ts';
+import { ballotOf, BALLOTS, freshMs, groupByVantage, hasTried, voteOf } from './ballots.ts';
 import type { Vantage, Voter } from './ballots.ts';
 import { followTargets } from './saved.ts';
 
@@ -11,6 +11,8 @@ export interface FleetHealth {
   down: Set<string>;
   /** The checks on which nobody can vote. Each keeps its last verdict, so some may be in `down`. */
   unknown: Set<string>;
+  /** Those of them that this node has tried itself. The rest are only coming or going. */
+  unwatched: Set<string>;
   /** Vantages whose votes abstain because the fault seems to be their own. */
   setAside: string[];
   /** This node belongs to a fleet, but hears from no other member. */
@@ -65,6 +67,7 @@ function detectionMs({ checks }: Config): number {
   );
 }
 
+/** This node's own votes come first. */
 type Tally = (config: Config, voters: Voter[], cutOff: boolean, nowMs?: number) => FleetHealth;
 
 /**
@@ -81,6 +84,7 @@ export function createTally(
     verdicts: new Map(),
     down: new Set(),
     unknown: new Set(),
+    unwatched: new Set(),
     setAside: [],
     cutOff: false,
   };
@@ -141,7 +145,11 @@ export function createTally(
       ({ votes }) => votes.length > 0 && !votes.some((it) => it.counted),
       health.unknown,
     );
-    return (health = { verdicts, down, unknown, setAside, cutOff });
+    const tried = (unknown.size > 0 ? config.checks : []).filter(
+      (check) => unknown.has(check.key) && hasTried(voters[0]!, check),
+    );
+    const unwatched = new Set(tried.map(({ key }) => key));
+    return (health = { verdicts, down, unknown, unwatched, setAside, cutOff });
   };
 }
 

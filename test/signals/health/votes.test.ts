@@ -1,4 +1,5 @@
 import { expect, it } from 'vitest';
+import { NOT_PROBED } from '../../../src/signals/health/ballots.ts';
 import { config, member, results } from '../../fleet/live-member.ts';
 import { eventually } from '../../support/wait.ts';
 import { movableClock } from '../../support/clock.ts';
@@ -31,4 +32,18 @@ it('never counts the votes of a dead peer, or of its run before a restart', asyn
   await eventually(() => votes().length === 0 && !node.votes.count(config).cutOff);
   again.votes.cast(config, results('down'));
   await eventually(() => node.votes.count(config).down.has('a'));
+});
+
+it('raises no alarm over a check that is only coming or going, while no peer can vote', async () => {
+  const peer = await member('restart', 'peer');
+  peer.votes.cast(config, results('up'));
+  await eventually(() => peer.store.status().redis === 'connected');
+  await peer.stop();
+  const node = await member('restart', 'node');
+  await eventually(() => node.votes.count(config).unknown.has('a'));
+  expect(node.votes.count(config).unwatched).toEqual(new Set());
+  node.votes.cast(config, new Map([['a', NOT_PROBED]]));
+  expect(node.votes.count(config).unwatched).toEqual(new Set());
+  node.votes.cast(config, new Map([['a', { state: 'unknown', detail: 'no descriptor' }]]));
+  expect(node.votes.count(config).unwatched).toEqual(new Set(['a']));
 });
