@@ -54,7 +54,8 @@ function withNames(count: number, varied: boolean): { config: Config; down: Set<
   }));
   const checks = names.flatMap(({ records }) => records.map(({ check }) => check));
   const down = new Set(checks.filter(() => varied && random() < 1 / REGIONS));
-  return { config: { ...base, names }, down };
+  // As a node gets them, from the process that reads the files.
+  return structuredClone({ config: { ...base, names }, down });
 }
 
 function medianMs(work: () => unknown, repeats = 1): string {

@@ -42,7 +42,8 @@ export function choose({ count, costsMs, weights, shares }: Options): number {
   let inUse = 0;
   // Dropping the options above the level lowers it, until none is left to drop.
   for (let before = -1; inUse !== before;) {
-    let filled = BLEND_MS;
+    // Starting from an exported constant would make V8 box every sum.
+    let filled = 0;
     before = inUse;
     inUse = 0;
     for (let at = 0; at < count; at++) {
@@ -50,7 +51,7 @@ export function choose({ count, costsMs, weights, shares }: Options): number {
       inUse += weights[at]!;
       filled += weights[at]! * costsMs[at]!;
     }
-    levelMs = Math.min(levelMs, filled / inUse);
+    levelMs = Math.min(levelMs, (BLEND_MS + filled) / inUse);
   }
   for (let at = 0; at < count; at++)
     shares[at] = Math.max(0, (weights[at]! * (levelMs - costsMs[at]!)) / BLEND_MS);

@@ -236,7 +236,8 @@ function spread(
   const { priority, draws } = router;
   let drawn = 0;
   let total = 0;
-  for (const region of order) {
+  for (let at = 0; at < order.length; at++) {
+    const region = order[at]!;
     // Standbys share alike.
     draws[region] = isHost(router, ranking, region)
       ? weights[region]! * liveParts[region]! || 1
@@ -276,14 +277,19 @@ function scatter(
   amount: number,
 ): void {
   if (amount === 0 || !seat(router, ranking, region, amount)) return;
-  const { draws, options, prices, topology } = router;
-  const wayMs = isHome ? topology.leavingMs[region]! : BLEND_MS;
-  const mostMs = stay(router, region, isHome, 0) - wayMs;
+  const wayMs = isHome ? router.topology.leavingMs[region]! : BLEND_MS;
+  addHosts(router, order, wayMs, stay(router, region, isHome, 0) - wayMs);
+  settle(router, ranking, isHome, amount);
+}
+
+// In a function of its own, V8 inlines `addOption`, and need not box the numbers that it passes.
+function addHosts(router: Router, order: RegionIndex[], wayMs: number, mostMs: number): void {
+  const { draws, options, prices } = router;
+  const region = options.regions[0]!;
   const others = router.drawn - draws[region]!;
   for (let at = 0; at < order.length; at++) {
     const host = order[at]!;
     if (prices.pricesMs[host]! < mostMs && draws[host]! > 0 && host !== region)
       addOption(options, host, wayMs + prices.pricesMs[host]!, draws[host]! / others);
   }
-  settle(router, ranking, isHome, amount);
 }

@@ -4,6 +4,7 @@ import type { NamePlan, Split, Steering } from '../../model/plan.ts';
 import { createRouter, floorAt, route, samePrices, type Prices, type Router } from './route.ts';
 import { failingOpenAt, Priority, type Ranking, type Rankings } from './eligibility/index.ts';
 import type { Topology } from './topology.ts';
+import { createChooser, isWhole, type Chooser } from './usual.ts';
 
 /** The answers, with what they were worked out from. */
 export interface Routed {
@@ -51,63 +52,20 @@ function steer(
     regions: new Uint16Array(room * topology.weights.length),
     shares: new Float64Array(room * topology.weights.length),
   };
-  const usual = new Map<number, Split | undefined>();
-  /** Worked out at a routing's second ranking, since it saves the first nothing. */
-  function usualOf({ routing }: Ranking): Split | undefined {
-    if (prices.admits) return undefined;
-    if (!usual.has(routing)) return void usual.set(routing, undefined);
-    const found = usual.get(routing) ?? splitUsually(router, rankings.base, routing, scratch);
-    usual.set(routing, found);
-    return found;
-  }
+  const chooser = createChooser(topology, prices);
   return {
     splits: rankings.distinct.map(
-      (ranking) => known.get(ranking.key) ?? split(router, ranking, scratch, usualOf(ranking)),
+      (ranking) => known.get(ranking.key) ?? split(router, chooser, ranking, scratch),
     ),
     names: topology.familyOfName.map((family) => rankings.families[family]!),
   };
 }
 
-/** Where a routing's clients would go if no record had anything amiss, and no region a floor. */
-function splitUsually(
-  { topology, prices }: Router,
-  { priorities, rampWeights }: Rankings['base'],
-  routing: number,
-  scratch: Entries,
-): Split {
-  const ones = topology.weights.map(() => 1);
-  return split(
-    createRouter(topology, { ...prices, floors: new Float64Array(ones.length) }),
-    {
-      key: '',
-      routing,
-      spill: true,
-      withdrawn: false,
-      priorities,
-      rampWeights,
-      keptParts: ones,
-      weights: ones.map(() => Number.MAX_SAFE_INTEGER),
-      liveParts: ones,
-    },
-    scratch,
-  );
-}
-
-function isWhole({ priorities, rampWeights }: Ranking, region: number): boolean {
-  return priorities[region] === 0 && rampWeights[region] === 1;
-}
-
-function usesOnlyWhole(ranking: Ranking, { starts, regions }: Split, group: number): boolean {
-  for (let at = starts[group]!; at < starts[group + 1]!; at++)
-    if (!isWhole(ranking, regions[at]!)) return false;
-  return true;
-}
-
 function split(
   router: Router,
+  chooser: Chooser,
   ranking: Ranking,
   { regions, shares }: Entries,
-  usual?: Split,
 ): Split {
   const { placed, prices, topology } = router;
   const groups = topology.groups[ranking.routing]!;
@@ -119,21 +77,17 @@ function split(
   for (let index = 0; index < groups.length; starts[++index] = count) {
     const group = groups[index]!;
     const home = group.order[0]!;
-    const isHomed = !group.spread && isWhole(ranking, home);
-    if (isHomed && (prices.pricesMs[home] === 0 || !ranking.spill)) {
-      // Nearly every group simply goes home.
-      regions[count++] = home;
-    } else if (isHomed && usual && usesOnlyWhole(ranking, usual, index)) {
-      // The loss of a region that a group would not have used changes nothing for it.
-      const floor = floorAt(router, ranking, home, true);
-      let at = usual.starts[index]!;
-      const staying = usual.regions[at] === home ? usual.shares[at++]! : 0;
-      regions[count] = home;
-      shares[count] = floor + (1 - floor) * staying;
-      if (shares[count]! > 0) count++;
-      for (; floor < 1 && at < usual.starts[index + 1]!; at++) {
+    // Nearly every group simply goes home.
+    const isHome = !group.spread && prices.pricesMs[home] === 0 && isWhole(ranking, home);
+    const usual = isHome ? undefined : chooser(ranking, index);
+    if (isHome) regions[count++] = home;
+    else if (usual) {
+      const seat = usual.regions[0]!;
+      const floor = floorAt(router, ranking, seat, seat === home);
+      for (let at = 0; at < usual.regions.length; at++) {
         regions[count] = usual.regions[at]!;
-        shares[count++] = (1 - floor) * usual.shares[at]!;
+        shares[count] = (at === 0 ? floor : 0) + (1 - floor) * usual.shares[at]!;
+        if (shares[count]! > 0) count++;
       }
     } else {
       const reach = route(router, ranking, group, 1);

@@ -114,13 +114,15 @@ export function rankFamily(
   };
   const keepsNone = policy === 'failover';
 
-  for (const { 0: region, 1: own } of family.byRegion) {
+  for (let position = 0; position < family.byRegion.length; position++) {
+    const { 0: region, 1: own } = family.byRegion[position]!;
     let flaw = flaws[own[0]!]!;
-    for (const at of own) flaw = Math.min(flaw, flaws[at]!);
+    for (let next = 1; next < own.length; next++) flaw = Math.min(flaw, flaws[own[next]!]!);
     // A region is as warm as its warmest record.
     let warmest = 0;
     let isWhole = true;
-    for (const at of own) {
+    for (let next = 0; next < own.length; next++) {
+      const at = own[next]!;
       const { healthy } = records[at]!;
       serving[at] = flaws[at] === flaw;
       if (serving[at]) warmest = Math.max(warmest, Math.min(warmth[at] || 1, left[at] || 1));
