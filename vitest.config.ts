@@ -11,7 +11,8 @@ const files = readdirSync('test', { recursive: true, encoding: 'utf8' })
   .filter((name) => process.env.SPILLWAY_TEST_KUBERNETES || !name.startsWith('kubernetes/'))
   .map((name) => `test/${name}`);
 
-// This one follows real time at a TTL of one second, which a crowded machine cannot keep to.
+// This one follows real time at a TTL of one second, which a crowded machine cannot keep to. It goes
+// first, while the static checks fill the cores that it leaves idle.
 const paced = files.filter((file) => file.endsWith('/closed-loop.test.ts'));
 
 // Vitest loads our modules anew for each file, and reads every import through a getter. So tests run
@@ -34,13 +35,14 @@ const common = {
   setupFiles: ['test/support/setup.ts'],
   testTimeout: 180_000,
   hookTimeout: 180_000,
+  sequence: { groupOrder: 2 },
 };
 
 export default defineConfig({
   test: {
     globalSetup: ['test/support/warm-cache.ts'],
-    // Much of the time goes on waiting for real servers, so two cores carry four files.
-    maxWorkers: 4,
+    // Much of the time goes on waiting for real servers, so two cores carry six files.
+    maxWorkers: 6,
     sequence: { sequencer: LongestFirst },
     projects: [
       {
@@ -56,7 +58,7 @@ export default defineConfig({
         },
       },
       { test: { ...common, name: 'apart', include: apart } },
-      { test: { ...common, name: 'last', include: paced, sequence: { groupOrder: 1 } } },
+      { test: { ...common, name: 'first', include: paced, sequence: { groupOrder: 1 } } },
     ],
   },
 });

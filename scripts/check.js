@@ -6,15 +6,18 @@ import { constants, setPriority } from 'node:os';
 const CHECKS = ['prettier --check .', 'tsc --noEmit', 'tsc -p src/console', 'depcruise src'];
 // The linter and the import rules need TypeScript 6 as a library, and it has a slower tsc of its own.
 const PATHS = { tsc: 'node_modules/typescript-native/bin/tsc' };
+// A check makes much short-lived garbage, and spends about a sixth less with more room for it.
+const CHECK_FLAGS = ['--min-semi-space-size=128', '--max-semi-space-size=128'];
 
-function start(command, stdio) {
+function start(command, stdio, flags = []) {
   const [program, ...words] = command.split(' ');
-  return spawn(PATHS[program] ?? `node_modules/.bin/${program}`, words, { stdio });
+  const path = PATHS[program] ?? `node_modules/.bin/${program}`;
+  return spawn(process.execPath, [...flags, path, ...words], { stdio });
 }
 
 /** Prints a check's output in one piece, so that several do not mix. */
 async function check(command) {
-  const child = start(command, ['ignore', 'pipe', 'pipe']);
+  const child = start(command, ['ignore', 'pipe', 'pipe'], CHECK_FLAGS);
   let output = '';
   for (const stream of [child.stdout, child.stderr]) {
     stream.setEncoding('utf8').on('data', (text) => (output += text));

@@ -1,5 +1,6 @@
 // Readies a checkout for `npm start`, and with --system for `npm test`. It uses only Node itself.
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { existsSync, statSync } from 'node:fs';
 import { installPrograms } from './system-packages.js';
 
@@ -30,12 +31,17 @@ const TEST_PROGRAMS = {
   cc: 'build-essential',
 };
 
-const npm = (...words) => execFileSync('npm', words, { stdio: 'inherit' });
-
-if (process.argv.includes('--system')) installPrograms(TEST_PROGRAMS);
-
 const installed = 'node_modules/.package-lock.json';
-if (!existsSync(installed) || statSync(installed).mtimeMs < statSync('package-lock.json').mtimeMs) {
-  npm('ci', '--include=dev', '--ignore-scripts');
-}
-npm('run', '--silent', 'build');
+const isCurrent =
+  existsSync(installed) && statSync(installed).mtimeMs >= statSync('package-lock.json').mtimeMs;
+
+// The two installs run side by side. npm draws no progress, which would hide sudo's prompt.
+const installing =
+  !isCurrent &&
+  spawn('npm', ['ci', '--include=dev', '--ignore-scripts', '--no-progress'], {
+    stdio: ['ignore', 'inherit', 'inherit'],
+  });
+if (process.argv.includes('--system')) installPrograms(TEST_PROGRAMS);
+if (installing && (await once(installing, 'close'))[0] !== 0) process.exit(1);
+
+execFileSync('npm', ['run', '--silent', 'build'], { stdio: 'inherit' });

@@ -42,5 +42,5 @@ test('every line that the demo prints works when pasted', async () => {
   await paste();
   await eventually(async () => (await tokyoStatus()) === 'warming');
   expect(lines).toEqual([]);
-  expect((await demo.stop('SIGINT')).code).toBe(0);
+  expect(await demo.stop('SIGINT')).toMatchObject({ code: 0, stderr: '' });
 });

@@ -43,11 +43,13 @@ pools: { shop: { routing_policy: failover, records: [{ value: 192.0.2.1, region:
 dns_records: [{ name: shop.example.com, pool: shop }]
 `),
   );
-  await pooled.api('POST', '/v1/pools/shop/regions/a/load', {
-    load_ratio: 0.5,
-    error_ratio: 0,
-    reporter: 'rack',
-  });
+  // The rules leave out a stale report, and Prometheus may be slow to start.
+  const report = { load_ratio: 0.5, error_ratio: 0, reporter: 'rack' };
+  const reporting = setInterval(
+    () => pooled.api('POST', '/v1/pools/shop/regions/a/load', report).catch(() => {}),
+    1000,
+  );
+  onCleanUp(() => clearInterval(reporting));
   await pooled.api('PUT', '/v1/pools/shop/members/one', { value: '192.0.2.2', region: 'a' });
   await dig(pooled.dnsPort, 'shop.example.com');
   const status = () => ({ members: 1, complaints: 0, failing: new Map([['Service', false]]) });

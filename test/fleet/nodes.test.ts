@@ -1,6 +1,6 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { beforeAll, expect, it } from 'vitest';
-import { ADDRESS, FRANKFURT, threeRegions, TOKYO } from '../support/example.ts';
+import { ADDRESS, answerFor, FRANKFURT, threeRegions, TOKYO } from '../support/example.ts';
 import { makeFolder } from '../support/folder.ts';
 import { startLocalNode, type LocalNode } from '../support/local-node.ts';
 import { CLIENT, startNode, writeConfig } from '../support/node.ts';
@@ -8,7 +8,6 @@ import { SPILLWAY, spillway, startProgram } from '../support/program.ts';
 import { startRedis, type TestRedis } from '../support/redis.ts';
 import { startStandIn } from '../support/stand-in.ts';
 import { eventually } from '../support/wait.ts';
-import { ask } from './ask.ts';
 
 let redis: TestRedis;
 beforeAll(async () => void (redis = await startRedis({ password: 'right-sesame' })));
@@ -45,7 +44,7 @@ it('changes nothing for one vantage of three, and fails over for two', async () 
         expect(counted.map((vote: any) => `${vote.vantage} ${vote.state}`).join(', ')).toBe(
           expected,
         );
-        expect(await ask(node, CLIENT.tokyo)).toBe(address);
+        expect(await answerFor(node, CLIENT.tokyo)).toBe(address);
       });
     }
   };
@@ -89,7 +88,7 @@ it('answers with a wrong Redis password, and says what is wrong', async () => {
   const node = await startNode(writeConfig(threeRegions()), {
     env: { SPILLWAY_REDIS: redis.url.replace('right', 'wrong') },
   });
-  expect(await ask(node, CLIENT.tokyo)).toBe(ADDRESS.tokyo);
+  expect(await answerFor(node, CLIENT.tokyo)).toBe(ADDRESS.tokyo);
   await eventually(
     async () => (await node.metric('spillway_redis_state{state="unauthorized"}')) === 1,
   );

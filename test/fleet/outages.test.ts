@@ -1,12 +1,11 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import { expect, it } from 'vitest';
-import { ADDRESS, FRANKFURT, OREGON, threeRegions, TOKYO } from '../support/example.ts';
+import { ADDRESS, answerFor, FRANKFURT, OREGON, threeRegions, TOKYO } from '../support/example.ts';
 import { startLocalNode } from '../support/local-node.ts';
 import { CLIENT, startNode, writeConfig, type TestNode } from '../support/node.ts';
 import { startRedis, startSentinel } from '../support/redis.ts';
 import { startStandIn } from '../support/stand-in.ts';
 import { eventually } from '../support/wait.ts';
-import { ask } from './ask.ts';
 
 type Node = Pick<TestNode, 'api' | 'dnsPort'>;
 
@@ -30,7 +29,7 @@ async function startFleet(url: string) {
     for (; running; await pause(50), sweeps++) {
       for (const node of living) {
         for (const [client, subnet] of Object.entries(CLIENT)) {
-          const answer = await ask(node, subnet);
+          const answer = await answerFor(node, subnet);
           if (living.has(node)) answers.add(`${client} ${answer}`);
         }
       }
@@ -45,7 +44,7 @@ async function startFleet(url: string) {
   const fleet = {
     ...{ regions, nodes, living, answers },
     sends: (subnet: string, address: string) =>
-      everyNode(async (node) => expect(await ask(node, subnet)).toBe(address)),
+      everyNode(async (node) => expect(await answerFor(node, subnet)).toBe(address)),
     reports: (view: object) =>
       everyNode(async (node) =>
         expect((await node.api('GET', '/v1/nodes')).body).toMatchObject(view),
@@ -62,7 +61,13 @@ async function startFleet(url: string) {
 }
 
 const WHOLE = { redis: 'connected', unshared: 0, cut_off: false };
-const drain = (node: Node, region: string) => node.api('POST', `/v1/regions/${region}/drain`, {});
+/** On a busy machine a probe may time out, and a drain is refused while its fallbacks seem down. */
+const drain = (node: Node, region: string) =>
+  eventually(async () => {
+    const reply = await node.api('POST', `/v1/regions/${region}/drain`, {});
+    expect(reply).toMatchObject({ status: 200 });
+    return reply;
+  });
 const undrain = (node: Node, region: string) => node.api('DELETE', `/v1/regions/${region}/drain`);
 
 it.concurrent(
@@ -85,7 +90,7 @@ it.concurrent(
     await reports({ redis: 'unreachable' });
     const local = await drain(three, TOKYO);
     expect(local.body).toMatchObject({ shared: false, warning: expect.stringContaining('local') });
-    expect(await ask(three, CLIENT.tokyo)).toBe(ADDRESS.oregon);
+    expect(await answerFor(three, CLIENT.tokyo)).toBe(ADDRESS.oregon);
     await regions.oregon.kill();
     await sends(CLIENT.oregon, ADDRESS.frankfurt);
     await regions.oregon.revive();
@@ -144,7 +149,7 @@ it.concurrent(
     await regions.tokyo.kill();
     await sends(CLIENT.tokyo, ADDRESS.oregon);
     const again = await three.restart();
-    expect(await ask(again, CLIENT.oregon)).toBe(ADDRESS.frankfurt);
+    expect(await answerFor(again, CLIENT.oregon)).toBe(ADDRESS.frankfurt);
     living.add(again);
     replica.thaw();
     await sends(CLIENT.oregon, ADDRESS.frankfurt);

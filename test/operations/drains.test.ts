@@ -56,7 +56,7 @@ test('a drain that would overload gets the numbers, unless forced', async () => 
   expect(await answerFor(node, CLIENT.tokyo)).toBe(ADDRESS.tokyo);
   expect(await node.metric(`spillway_region_loss_survivable{region="${TOKYO}"}`)).toBe(0);
   expect((await node.api('POST', drain(TOKYO), { force: true })).status).toBe(200);
-  expect(await answerFor(node, CLIENT.tokyo)).not.toBe(ADDRESS.tokyo);
+  expect([ADDRESS.oregon, ADDRESS.frankfurt]).toContain(await answerFor(node, CLIENT.tokyo));
 });
 
 test("a fence's last region cannot be drained, by force, by a race or behind a ramp", async () => {

@@ -1,5 +1,5 @@
-import { dig } from './dig.ts';
-import type { TestNode } from './node.ts';
+import { queryDns } from '../../src/dns/client/query.ts';
+import { parseNetwork } from '../../src/model/address.ts';
 
 export const TOKYO = 'ap-northeast-1';
 export const FRANKFURT = 'eu-central-1';
@@ -27,7 +27,12 @@ dns_records:
 `;
 }
 
-/** What dig gets for www on behalf of a subnet. */
-export async function answerFor(node: Pick<TestNode, 'dnsPort'>, subnet: string) {
-  return (await dig(node.dnsPort, 'www.example.com', `+subnet=${subnet}`)).values.join(' ');
+/** What a node answers for www on behalf of a subnet: addresses, or what went wrong instead. */
+export function answerFor({ dnsPort }: { dnsPort: number }, subnet: string) {
+  const server = { host: '127.0.0.1', port: dnsPort };
+  const question = { name: 'www.example.com', type: 'A', subnet: parseNetwork(subnet) };
+  return queryDns({ ...question, server, timeoutMs: 10_000 }).then(
+    ({ rcode, answers }) => answers.map(({ value }) => value).join(' ') || `${rcode}, empty`,
+    String,
+  );
 }

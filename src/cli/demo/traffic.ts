@@ -46,8 +46,11 @@ export async function startTraffic(parts: TrafficParts): Promise<void> {
   );
 
   async function refreshCaches(): Promise<void> {
-    for (const resolver of resolvers.filter(({ expiresMs }) => expiresMs <= performance.now())) {
-      resolver.expiresMs = performance.now() + ttlMs;
+    const nowMs = performance.now();
+    const due = resolvers.filter(({ expiresMs }) => expiresMs <= nowMs);
+    // All at once, or on a busy machine every tick would ask again for those that still wait.
+    for (const resolver of due) resolver.expiresMs = nowMs + ttlMs;
+    for (const resolver of due) {
       const [address] = await ask(name, 'A', resolver.client).catch(() => []);
       resolver.address = address ?? resolver.address;
     }
