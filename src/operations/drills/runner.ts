@@ -22,8 +22,8 @@ const SAVE_MS = 2000;
 const LATE_MS = 2000;
 /** How long other nodes leave the report to the node that took the request. */
 const TAKE_OVER_MS = 5000;
-/** How long a verdict waits for the other nodes' word. Less than the above, or they would take over. */
-const WITNESS_MS = 4000;
+/** How long a verdict waits for the other nodes' word. A control process is replaced within this. */
+const WITNESS_MS = 15_000;
 
 /** A query that got no reply says nothing against another node's word. */
 const hasStayed = ({ answers }: DrillReport, drill: Drill): boolean =>

@@ -158,7 +158,7 @@ test('a drill is inconclusive if a peer that watched it gives no word', async ()
   await eventually(() => starter.parts.store.observations(DRILL_WITNESSES).length > 0);
   await peer.crash();
   await starter.advance(60_000);
-  await starter.advance(5000);
+  await starter.advance(16_000);
   const { verdict, report } = await drill.ended();
   expect(verdict).toBe('inconclusive');
   expect(report.findings[0]).toBe('Node ns2 did not say what it saw.');
