@@ -9,6 +9,8 @@
 
 enum { FRAME_BYTES = 2048, RECEIVE_FRAMES = 4096, SEND_FRAMES = 1024, SEND_BUFFER_BYTES = 4 << 20 };
 enum { MEMORY_BYTES = (RECEIVE_FRAMES + SEND_FRAMES) * FRAME_BYTES };
+// XDP_MAX_TX_SKB_BUDGET, from Linux 6.17. Without it or zero-copy, one call sends 32 frames.
+enum { SEND_BUDGET_OPTION = 9 };
 
 typedef struct {
   uint32_t *producer, *consumer, *flags;
@@ -78,6 +80,7 @@ static inline int bind_rings(Rings *rings, int interface, int queue) {
   for (int index = 0; index < SEND_FRAMES; index++)
     rings->spare[rings->spare_count++] = (RECEIVE_FRAMES + index) * FRAME_BYTES + index % 4 * 128;
   setsockopt(rings->descriptor, SOL_SOCKET, SO_SNDBUFFORCE, &(int){SEND_BUFFER_BYTES}, sizeof(int));
+  setsockopt(rings->descriptor, SOL_XDP, SEND_BUDGET_OPTION, &(int){SEND_FRAMES}, sizeof(int));
   // With no mode given, the kernel chooses zero-copy if the driver has it.
   struct sockaddr_xdp address = {AF_XDP, XDP_USE_NEED_WAKEUP, interface, queue, 0};
   return bind(rings->descriptor, (void *)&address, sizeof address);

@@ -23,6 +23,10 @@ typedef struct Queue {
   int32_t number;
 } Queue;
 
+// Each send is a system call, and wakes the card or a thread. So what is already waiting is answered
+// first, up to the 256 frames that a small transmit ring holds.
+enum { BATCHES_PER_SEND = 4 };
+
 static Queue *queues;
 static Datagram datagrams[BATCH];
 
@@ -61,13 +65,13 @@ static void on_readable(uv_poll_t *poll, int status, int events) {
   (void)status, (void)events;
   Queue *queue = poll->data;
   Rings *rings = &queue->rings;
-  for (int turn = 0, frames; turn < BATCHES_PER_TURN && (frames = ring_length(&rings->receive)); turn++) {
+  for (int turn = 0, frames; turn < BATCHES_PER_SEND && (frames = ring_length(&rings->receive)); turn++) {
     if (frames > BATCH) frames = BATCH;
     int count = receive_batch(rings, frames);
     if (count > 0 && call_handler(&queue->poller, count)) queue_replies(rings, count);
     release_frames(rings, frames);
-    counts[XDP_SEND_ERRORS] += send_frames(rings);
   }
+  counts[XDP_SEND_ERRORS] += send_frames(rings);
 }
 
 static napi_value find_interface(napi_env env, napi_callback_info call) {
