@@ -6,9 +6,10 @@ import { dirname, resolve } from 'node:path';
 import { build, Visitor } from 'vite';
 import { SUPERVISOR_PROTOCOL } from '../dist/system/release.js';
 
+const WORKER = 'dns/serve/worker';
 const PROGRAMS = [
   'node/control',
-  'dns/serve/worker',
+  WORKER,
   'catalog/sources/load-job',
   'catalog/sources/transfer-job',
   'steering/geo/compile-job',
@@ -66,6 +67,23 @@ const shareShapes = {
   },
 };
 
+/**
+ * A function's name could be given another value, so V8 checks it at every call, even an inlined one.
+ * A constant needs no check. The functions go first, which keeps them hoisted.
+ */
+const fixFunctions = {
+  name: 'fix-functions',
+  renderChunk(code) {
+    const statements = this.parse(code).body;
+    const isFunction = ({ type }) => type === 'FunctionDeclaration';
+    const textOf = ({ start, end }) => code.slice(start, end);
+    return [
+      ...statements.filter(isFunction).map((one) => `const ${one.id.name} = ${textOf(one)};`),
+      ...statements.filter((one) => !isFunction(one)).map(textOf),
+    ].join('\n');
+  },
+};
+
 const sourceOf = (module) => resolve(`src/${module}.ts`);
 
 /** The modules in `apart` stay files of their own. */
@@ -73,7 +91,10 @@ function bundle(program, apart = [], output = {}) {
   return build({
     configFile: false,
     logLevel: 'warn',
-    plugins: [leaveOutUnused, joinRequired, shareShapes, keepToAscii],
+    plugins: [
+      ...[leaveOutUnused, joinRequired, shareShapes, keepToAscii],
+      program === WORKER && fixFunctions,
+    ],
     ssr: { noExternal: true },
     build: {
       ssr: `src/${program}.ts`,

@@ -5,14 +5,24 @@ import { bindUdp } from '../../system/handles.ts';
 import { answerBatch, Count, loadNativeAddon } from './native-addon.ts';
 import { openLane } from './tcp-lane.ts';
 import { SOCKET_BUFFER_BYTES } from './udp-sizes.ts';
-import type { Transport } from './udp.ts';
+import type { Transport, UdpServer } from './udp.ts';
 
-function listenNative(dispatcher: Dispatcher, socket: Handle): void {
+function serveNative(dispatcher: Dispatcher): UdpServer {
   const addon = loadNativeAddon();
-  addon.listen(socket.fd, (count) => {
+
+  // One function for all sockets: V8 treats what it refers to as constant only if it has no twin.
+  function onBatch(count: number): void {
     dispatcher.beginTurn(false);
     answerBatch(addon, dispatcher, count);
-  });
+  }
+
+  return {
+    listen: (_, socket) => addon.listen(socket.fd, onBatch),
+    stop: () => addon.stop(),
+    collectCounts() {
+      dispatcher.counts.sendErrors = addon.counts[Count.SEND_ERRORS]!;
+    },
+  };
 }
 
 /** Batches of datagrams through native/udp.c, which also learns the address that each came to. */
@@ -29,11 +39,5 @@ export const nativeTransport: Transport = {
     return sockets;
   },
   openLane,
-  serve: (dispatcher) => ({
-    listen: (_, socket) => listenNative(dispatcher, socket),
-    stop: () => loadNativeAddon().stop(),
-    collectCounts() {
-      dispatcher.counts.sendErrors = loadNativeAddon().counts[Count.SEND_ERRORS]!;
-    },
-  }),
+  serve: serveNative,
 };
