@@ -116,17 +116,22 @@ static void send_batch(Listener *listener, int count) {
   }
 }
 
+static int answer_batch(Listener *listener) {
+  int count = receive_batch(listener);
+  if (count > 0 && call_handler(&listener->poller, count)) send_batch(listener, count);
+  reset_headers(count);
+  return count;
+}
+
 static void on_readable(uv_poll_t *poll, int status, int events) {
   (void)events;
-  Listener *listener = poll->data;
   // libuv stops polling a socket that reports an error. The next receive clears the error.
   if (status < 0) uv_poll_start(poll, UV_READABLE, on_readable);
-  for (int turn = 0; turn < BATCHES_PER_TURN; turn++) {
-    int count = receive_batch(listener);
-    if (count > 0 && call_handler(&listener->poller, count)) send_batch(listener, count);
-    reset_headers(count);
-    if (count < BATCH) return;
-  }
+  if (answer_batch(poll->data) < BATCH) return;
+  // The kernel tells epoll of every datagram in and out, which a busy worker need not hear.
+  uv_poll_stop(poll);
+  for (int turn = 1; turn < BATCHES_PER_TURN && answer_batch(poll->data) > 0;) turn++;
+  uv_poll_start(poll, UV_READABLE, on_readable);
 }
 
 static int set_option(int descriptor, int level, int name, int value) {
@@ -277,6 +282,7 @@ NAPI_MODULE_INIT() {
       share(env, exports, "lengths", napi_int32_array, lengths, sizeof lengths, 4) &&
       share(env, exports, "counts", napi_float64_array, counts, sizeof counts, 8) &&
       share(env, exports, "sourceLengths", napi_uint8_array, source_lengths, BATCH, 1) &&
+      napi_set_named_property(env, exports, "slotBytes", number_or_error(env, SLOT_BYTES)) == napi_ok &&
       offer(env, exports, "open", open_udp) && offer(env, exports, "listen", listen_udp) &&
       offer(env, exports, "stop", stop_udp) && offer(env, exports, "trimMemory", trim_memory) &&
       offer(env, exports, "endWithParent", end_with_parent) && offer_tcp(env, exports);

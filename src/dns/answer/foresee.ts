@@ -12,18 +12,22 @@ const SUBNET_BYTES = 11;
 
 const heads = new Int32Array(64);
 
-/** `queries` is split evenly among the slots of `lengths`. */
+/** Queries that arrived together, each at the start of a slot. */
+export interface Batch {
+  queries: Uint8Array;
+  slotBytes: number;
+  lengths: Int32Array;
+}
+
 export function foreseeClients(
   { map }: Tables,
   { query, routing }: Responder,
-  queries: Uint8Array,
-  lengths: Int32Array,
+  { queries, slotBytes, lengths }: Batch,
   count: number,
 ): void {
   if (count < 2 || routing >= map.unlocated.length) return;
   pointAt(query, queries);
   const { view } = query;
-  const slotBytes = queries.length / lengths.length;
   let found = 0;
   for (let slot = 0; slot < count && found < heads.length; slot++) {
     const end = slot * slotBytes + lengths[slot]!;

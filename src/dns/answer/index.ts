@@ -13,4 +13,4 @@ export {
   type TrafficSample,
 } from './traffic.ts';
 export { traceAnswer, type SteeredTrace } from './trace.ts';
-export { foreseeClients } from './foresee.ts';
+export { foreseeClients, type Batch } from './foresee.ts';

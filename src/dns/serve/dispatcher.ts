@@ -1,5 +1,6 @@
 import { performance } from 'node:perf_hooks';
 import { answer, createResponder, foreseeClients, readPoolAnswers } from '../answer/index.ts';
+import type { Batch } from '../answer/index.ts';
 import type { Tables } from '../tables/index.ts';
 import { mayBeFromPeer, PeerDesk } from './peers.ts';
 import { isListed, readProxyHeader } from './proxy-protocol.ts';
@@ -33,11 +34,11 @@ export class Dispatcher {
     this.responder.wallSeconds = Math.floor(Date.now() / 1000);
   }
 
-  foresee(queries: Uint8Array, lengths: Int32Array, count: number): void {
+  foresee(batch: Batch, count: number): void {
     try {
-      foreseeClients(this.tables, this.responder, queries, lengths, count);
+      foreseeClients(this.tables, this.responder, batch, count);
     } catch (error) {
-      this.fail(error, queries.subarray(0, 0));
+      this.fail(error, new Uint8Array());
     }
   }
 

@@ -1,14 +1,14 @@
 import { loadAddon } from '../../system/addon.ts';
 import type { Release } from '../../system/package.ts';
+import type { Batch } from '../answer/index.ts';
 import type { Dispatcher } from './dispatcher.ts';
 
 const SOURCE_SLOT_BYTES = 16;
 
 export const Count = { SEND_ERRORS: 0, XDP_SEND_ERRORS: 1, BAD_FRAMES: 2 } as const;
 
-/** What native/udp.c and tcp.c export. Each array is split evenly among the slots of a batch. */
-export interface NativeAddon {
-  queries: Uint8Array;
+/** What native/udp.c and tcp.c export. Each array has a part for each slot of a batch. */
+export interface NativeAddon extends Batch {
   replies: Uint8Array;
   sources: Uint8Array;
   sourceLengths: Uint8Array;
@@ -35,10 +35,9 @@ export function loadNativeAddon(release?: Release | null): NativeAddon {
 }
 
 export function answerBatch(addon: NativeAddon, dispatcher: Dispatcher, count: number): void {
-  const { queries, replies, sources, sourceLengths, lengths } = addon;
+  const { queries, replies, sources, sourceLengths, lengths, slotBytes } = addon;
   const { responder } = dispatcher;
-  const slotBytes = queries.length / lengths.length;
-  dispatcher.foresee(queries, lengths, count);
+  dispatcher.foresee(addon, count);
   for (let slot = 0; slot < count; slot++) {
     const sourceBytes = (responder.sourceBytes = sourceLengths[slot] as 4 | 16);
     for (let at = 0; at < sourceBytes; at++) {

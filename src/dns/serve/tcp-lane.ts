@@ -28,8 +28,7 @@ export function openLane<Connection extends LaneStream>(
   { received, replied }: LaneEvents<Connection>,
 ): Lane<Connection> {
   const addon = loadNativeAddon();
-  const { descriptors, queries, replies, lengths } = addon;
-  const slotBytes = queries.length / lengths.length;
+  const { descriptors, queries, replies, lengths, slotBytes } = addon;
   const admitted = new Map<number, Connection>();
   /** Where each slot's reply ends, or -1 if it was not answered here. */
   const ends = new Int32Array(lengths.length);

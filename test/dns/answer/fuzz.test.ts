@@ -154,10 +154,11 @@ test('looking ahead in a batch stays within it, whatever its packets hold', () =
   for (let round = 0; round < 3000; round++) {
     const sound = soundQuery();
     const query = oneOf(MUTATIONS)(sound, below(sound.length));
-    const [queries, lengths] = [
-      Buffer.concat([query, query]),
-      Int32Array.of(query.length, query.length),
-    ];
-    expect(() => foreseeClients(server.tables, responder, queries, lengths, 2)).not.toThrow();
+    const batch = {
+      queries: Buffer.concat([query, query]),
+      slotBytes: query.length,
+      lengths: Int32Array.of(query.length, query.length),
+    };
+    expect(() => foreseeClients(server.tables, responder, batch, 2)).not.toThrow();
   }
 });
