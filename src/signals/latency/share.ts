@@ -119,7 +119,10 @@ function mergeRow(networks: Networks, encoded: Encoded, start: number, delivery:
   else if (lead > 0 || (lead === 0 && publisher > self)) {
     networks.noteUnpublished(row, Change.slight);
     owned[row] = 0;
-  } else if (lead < 0 && sampleCount >= samples[row]!) {
+  } else if (lead === 0) {
+    // The publisher may have taken the row up after it last heard from this node, which wins the tie.
+    networks.noteUnpublished(row, Change.slight);
+  } else if (sampleCount >= samples[row]!) {
     // The publisher has seen as much as this node, yet settled otherwise: it must hear of this.
     owned[row] = 1;
     networks.noteUnpublished(row, Change.firm);

@@ -1,5 +1,8 @@
 import { pino } from 'pino';
 import { expect, onTestFinished, test } from 'vitest';
+import { Change, Networks } from '../../../src/signals/latency/networks.ts';
+import { addSample } from '../../../src/signals/latency/sample.ts';
+import { mergeRows, packRows } from '../../../src/signals/latency/share.ts';
 import { ESTIMATES, pack, unpack } from '../../../src/signals/latency/topics.ts';
 import { LATENCY_TOPICS, trackLatency } from '../../../src/signals/latency/tracker.ts';
 import { parseAddress } from '../../../src/model/address.ts';
@@ -101,6 +104,19 @@ test('samples add up across a fleet, and a late node learns the result', async (
     return shards.filter(({ value }) => unpack(value).words.length > 0).length === 1;
   });
   await agreeOn('frankfurt');
+});
+
+test('the winner of a tie publishes again, so that the other node hears of it and stops', () => {
+  const networks = new Networks(10);
+  addSample(
+    networks,
+    { network: 1, region: 'tokyo', rttMs: 9 },
+    { node: 2, here: true, minute: 0 },
+  );
+  networks.unpublished.fill(Change.none);
+  const row = networks.findRow(1);
+  mergeRows(networks, packRows(networks, [row]), { publisher: 1, self: 2, minute: 0 });
+  expect([networks.owned[row], Math.max(...networks.unpublished)]).toEqual([1, Change.slight]);
 });
 
 test("a location at the margin is held alike by a fleet's nodes, and after a restart", async () => {
