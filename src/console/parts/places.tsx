@@ -17,6 +17,8 @@ import {
 } from './region.tsx';
 import { RegionStatus } from './status.tsx';
 
+const POOLS_SHOWN = 10;
+
 /** One pool in one region. */
 export interface Place {
   pool: PoolView;
@@ -65,6 +67,7 @@ export function Places({ places, by }: { places: Place[]; by: 'Pool' | 'Region' 
   return (
     <LongTable
       rows={troubledPlacesFirst(places)}
+      first={by === 'Pool' ? POOLS_SHOWN : undefined}
       keyOf={({ pool, region }) => `${pool.name} ${region.name}`}
       columns={{
         [by]: ({ pool, region }: Place) =>

@@ -94,6 +94,7 @@ function Outcome(props: PredictionProps): VNode {
     .toSorted((first, second) => rank(second) - rank(first))
     .slice(0, Math.max(REGIONS_SHOWN, overloaded.length + without.length));
   const hidden = regions.length - mostMoved.length;
+  if (regions.every(({ load }) => load === null)) return <Consequence {...props} />;
   return (
     <>
       <Consequence {...props} />

@@ -42,7 +42,7 @@ export function AfterLoss({ after_loss }: Pick<RegionView, 'after_loss'>): VNode
   return (
     <span>
       {loadRange(after_loss.predicted_low, after_loss.predicted_high)}{' '}
-      <span class="muted">in {after_loss.region}</span>
+      <span class="muted whole">in {after_loss.region}</span>
     </span>
   );
 }

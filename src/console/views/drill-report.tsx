@@ -10,11 +10,14 @@ import { mayChange } from '../data/permissions.ts';
 import { usePoll } from '../data/poll.ts';
 import { formatLoad, listed, moment, NO_VALUE } from '../format.ts';
 import { Chart, MAX_LINES } from '../parts/chart.tsx';
-import { Facts, Heading, Meter, Panel, Pending, Table } from '../parts/common.tsx';
+import { Facts, Heading, Meter, Panel, Pending } from '../parts/common.tsx';
+import { LongTable } from '../parts/long-table.tsx';
 import { RegionLink } from '../parts/region.tsx';
 import { Notice, Status } from '../parts/status.tsx';
 import { Verdict } from '../parts/verdict.tsx';
 import { explainLink } from '../route.ts';
+
+const ROWS_SHOWN = 8;
 
 const elapsed = (ms: number | null | undefined): string =>
   typeof ms === 'number' ? formatDuration(ms) : NO_VALUE;
@@ -23,15 +26,22 @@ function measured(report: Report | null, time: 'answers_moved_ms' | 'load_moved_
   return report?.unknown?.includes(time) ? 'Unknown' : elapsed(report?.[time]);
 }
 
+/** The drilled regions, and then those whose load rose most, or was expected to. */
+function mostMovedFirst({ regions }: DrillView, { peaks }: Report): Report['peaks'] {
+  const rise = ({ region, before, predicted, actual }: Report['peaks'][number]): number =>
+    regions.includes(region)
+      ? Number.MAX_VALUE
+      : Math.max(actual ?? 0, predicted ?? 0) - (before ?? 0);
+  return peaks.toSorted((first, second) => rise(second) - rise(first));
+}
+
 function Loads({ drill, report }: { drill: DrillView; report: Report }): VNode {
   const { peaks, samples } = report;
   const ofPools = useLive().pools.length > 1 && drill.pool === undefined;
-  const change = ({ region, before, actual }: Report['peaks'][number]): number =>
-    drill.regions.includes(region) ? Number.MAX_VALUE : (actual ?? 0) - (before ?? 0);
-  const reporting = peaks.filter(({ before, actual }) => (before ?? actual) !== null);
-  const mostMoved = reporting
-    .toSorted((first, second) => change(second) - change(first))
-    .slice(0, MAX_LINES);
+  const reporting = mostMovedFirst(drill, report).filter(
+    ({ before, actual }) => (before ?? actual) !== null,
+  );
+  const mostMoved = reporting.slice(0, MAX_LINES);
   const lines = peaks.flatMap((peak, index) =>
     mostMoved.includes(peak)
       ? [{ label: peak.region, values: samples.map(({ loads }) => loads[index] ?? null) }]
@@ -68,8 +78,9 @@ function Evidence({ drill, report }: { drill: DrillView; report: Report }): VNod
       <Loads drill={drill} report={report} />
       <div class="halves">
         <Panel title="Predicted and actual load">
-          <Table
-            rows={report.peaks}
+          <LongTable
+            rows={mostMovedFirst(drill, report)}
+            first={ROWS_SHOWN}
             keyOf={({ region }) => region}
             columns={{
               Region: ({ region }) => <RegionLink name={region} />,
@@ -100,7 +111,8 @@ function Evidence({ drill, report }: { drill: DrillView; report: Report }): VNod
       </div>
       {report.answers.length > 0 && (
         <Panel title="Real queries">
-          <Table
+          <LongTable
+            first={ROWS_SHOWN}
             rows={report.answers.toSorted((first, second) => +first.moved - +second.moved)}
             keyOf={({ name, type, client }) => `${name} ${type} ${client}`}
             columns={{
@@ -174,7 +186,7 @@ export function DrillReport({ id }: { id: string }): VNode {
       </div>
       {report && report.findings.length > 0 && (
         <Panel title="Findings">
-          <ul>
+          <ul class="findings">
             {report.findings.map((finding) => (
               <li key={finding}>{finding}</li>
             ))}

@@ -5,10 +5,11 @@ import { useLive } from '../data/live.ts';
 import { usePoll } from '../data/poll.ts';
 import { withQuery } from '../data/request.ts';
 import { formatNumber, NO_VALUE, percent, readable } from '../format.ts';
-import { Facts, Heading, Meter, Panel, Pending, Table } from '../parts/common.tsx';
+import { Facts, Heading, Meter, Panel, Pending } from '../parts/common.tsx';
 import { RegionLink } from '../parts/region.tsx';
 import { Notice } from '../parts/status.tsx';
 import { explainLink } from '../route.ts';
+import { LongTable } from '../parts/long-table.tsx';
 
 const PARAMETERS = ['name', 'type', 'client', 'resolver'];
 const ANSWERS_SHOWN = 12;
@@ -22,6 +23,8 @@ const DECIDED_BY: Record<ExplanationView['decided_by'], string> = {
   resolver: "Its resolver's address",
   unknown: 'Unknown',
 };
+
+const REGIONS_SHOWN = 8;
 
 function placeOf({ location }: ExplanationView): string {
   const parts = [location?.city, location?.country, location?.asn && `AS${location.asn}`];
@@ -97,7 +100,8 @@ function Explanation({ data }: { data: ExplanationView }): VNode {
         </Panel>
       </div>
       <Panel title="Regions that may serve it, in order">
-        <Table
+        <LongTable
+          first={REGIONS_SHOWN}
           rows={order}
           keyOf={(region) => region}
           columns={{

@@ -35,7 +35,7 @@ export function Login({ problem, logIn }: LoginProps): VNode {
         </button>
         <p class="muted">
           The admin token is <code>SPILLWAY_API_TOKEN</code>, or the file <code>api-token</code> in
-          the node's state folder. A read token works too.
+          the node's state folder. A deploy or read token works too.
         </p>
       </form>
     </main>

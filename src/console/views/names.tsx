@@ -8,8 +8,9 @@ import { mayChange } from '../data/permissions.ts';
 import { usePoll } from '../data/poll.ts';
 import { withQuery } from '../data/request.ts';
 import { count, formatNumber, formatRate, NO_VALUE, readable } from '../format.ts';
-import { Heading, Pending, Table } from '../parts/common.tsx';
+import { Heading, Pending } from '../parts/common.tsx';
 import { ChoiceField, choicesOf, SearchField } from '../parts/filter.tsx';
+import { LongTable } from '../parts/long-table.tsx';
 import { DrainButtons, RegionLink, weightText } from '../parts/region.tsx';
 import { PoolLink } from '../parts/places.tsx';
 import { Status } from '../parts/status.tsx';
@@ -28,10 +29,13 @@ const STATES = {
 
 type Listed = RecordsView['records'][number];
 
+const isHeld = (record: RecordView['records'][number]): boolean =>
+  record.effective_weight < record.weight;
+
 function Health({ giving_way, withdrawn, records }: RecordView): VNode {
   const down = records.filter(({ healthy }) => !healthy).length;
   const unknown = records.filter(({ health }) => health === 'unknown').length;
-  const held = records.filter((record) => record.effective_weight < record.weight).length;
+  const held = records.filter(isHeld).length;
   if (giving_way) return <Status tone="bad">{FAILING_OPEN[giving_way]}</Status>;
   if (withdrawn) return <Status tone="warn">Withdrawn: clients use the A</Status>;
   if (down > 0) return <Status tone="warn">{`${down} of ${records.length} down`}</Status>;
@@ -43,8 +47,8 @@ function Health({ giving_way, withdrawn, records }: RecordView): VNode {
 function Records({ records, pool = DEFAULT_POOL }: Listed): VNode {
   const { token } = useLive();
   return (
-    <Table
-      rows={records}
+    <LongTable
+      rows={records.toSorted((first, second) => +isHeld(second) - +isHeld(first))}
       keyOf={({ region, value }) => `${region} ${value}`}
       columns={{
         Value: ({ value, host, member }) => (

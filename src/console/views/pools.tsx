@@ -59,7 +59,7 @@ function WorstLoss({ pool: { regions } }: RankedPool): VNode {
   return (
     <>
       {fatal.length > 0 ? <Status tone="warn">{range}</Status> : range}{' '}
-      <span class="muted">without {worst!.name}</span>
+      <span class="muted whole">without {worst!.name}</span>
     </>
   );
 }
@@ -75,7 +75,7 @@ export function PoolTable({ rows, first }: { rows: RankedPool[]; first?: number 
         State: ({ tone, title }) => <Status tone={tone}>{title}</Status>,
         'Highest load': (row) => <HighestLoad {...row} />,
         'After its worst loss': (row) => <WorstLoss {...row} />,
-        Traffic: ({ pool }) => formatRate(pool.queries_per_second),
+        Traffic: ({ pool }) => <span class="whole">{formatRate(pool.queries_per_second)}</span>,
         Names: ({ pool: { names } }) => listed(names.slice(0, 1), names.length),
       }}
     />

@@ -111,7 +111,7 @@ function TaskForm({ task, onClose }: TaskProps): VNode {
   const prediction = objection ? undefined : reply;
   // A drain by force moves the rest, and leaves the clients that have nowhere to go.
   const forcible =
-    prediction?.survivable === false && (kind === 'drain' || prediction.stranded.length === 0);
+    prediction?.survivable === false && (kind !== 'drill' || prediction.stranded.length === 0);
   // Consent holds only for the loss and the overload that the operator saw.
   const risk = JSON.stringify([regions, prediction?.overloaded, prediction?.stranded]);
   const force = forcible && acceptedRisk === risk;
