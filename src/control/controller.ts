@@ -95,6 +95,7 @@ export function createController(parts: ControllerParts): Controller {
   let lastGood = false;
   const pacer = createPacer(clock, takeTurn);
   const refresh = (urgency: Urgency = 'change'): Promise<void> => pacer.request(urgency);
+  const rebalance = (): Promise<void> => refresh('rebalancing');
 
   function runningDrills(): Drill[] {
     return [...allDrills(store)].flatMap(([id, drill]) =>
@@ -138,14 +139,16 @@ export function createController(parts: ControllerParts): Controller {
     views = viewed;
     statistics.planSeconds += (clock.monotonicMs() - nowMs) / 1000;
 
-    handover.share(pools, nowMs);
+    // New tables leave only once this turn has ended.
+    if (!changed || planningMs > 0) handover.share(pools, nowMs);
     for (const listener of listeners) listener(now, before);
     const isNew = ({ name, state }: PlannedPool): boolean =>
       state !== before?.pools.get(name)?.state;
     if (isLarge && [...pools.values()].some(isNew)) favourSpeedAwhile();
     const served: Urgency[] = isLarge ? [urgency] : ['change', 'measurement'];
     pacer.rest(nowMs, pools.size, health === before?.health ? served : [...served, 'health']);
-    if (isRebalancing()) void refresh('rebalancing');
+    // Large tables leave in many writes, and one such turn would come between any two.
+    if (isRebalancing()) void installed.then(rebalance, rebalance);
   }
 
   function describe({ config, clientMap }: CompiledConfig): void {

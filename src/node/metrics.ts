@@ -26,9 +26,9 @@ interface Unrouted {
 export function wireMetrics(node: Node, { workers, prober, puller, config }: Unrouted): void {
   const { metrics, controller, leaseKeeper } = node;
   metrics.add(() => ({ ...node, transport: workers.transport, prober, puller }), NODE_METRICS);
-  metrics.add(() => {
+  metrics.add(async () => {
     if (!node.ready()) return undefined;
-    surveyLosses(controller);
+    await surveyLosses(controller);
     return controller.snapshot();
   }, STEERING_METRICS);
   metrics.add(

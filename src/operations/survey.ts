@@ -6,17 +6,19 @@ import { setTimeout as pause } from 'node:timers/promises';
 import type { Controller, PlannedPool } from '../control/index.ts';
 import { sum } from '../model/numbers.ts';
 import { saveState } from '../steering/plan/index.ts';
+import { createBreather } from '../system/breathe.ts';
 import { runJob } from '../system/job.ts';
 import { survivableLosses, type Loss, type SurveyInput } from './survivable.ts';
 
 const JOB = { module: 'operations/survey-job', purpose: 'works out survivability' };
-/** In units of `workOf`. So little costs less than starting a process, and is done on the spot. */
+/** In units of `workOf`. So little costs less than starting a process, and is done here, in slices. */
 const PROMPT_WORK = 1000;
 /** Handing this much to a process holds the loop up for some milliseconds. */
 const BATCH_WORK = 15_000;
-/** First findings take a fifth of a core at most, and renewing them a thirtieth. */
-const FIRST_REST_PER_WORK = 4;
+/** Findings for changed pools take a fifth of a core at most, and renewing the rest a thirtieth. */
+const CHANGED_REST_PER_WORK = 4;
 const REST_PER_WORK = 29;
+const LOOK_EVERY_MS = 500;
 /** A finding counts as this much older once the pool's answers have changed. */
 const MOVED_MS = 60_000;
 
@@ -34,6 +36,9 @@ const findings = new WeakMap<PlannedPool['config'], Finding>();
 /** By loop, while its findings are being renewed. */
 const askedMs = new WeakMap<object, number>();
 
+/** By loop: the names of the pools that it has had surveyed. */
+const surveyed = new WeakMap<object, Set<string>>();
+
 type Loop = Pick<Controller, 'snapshot'>;
 
 /** The last finding for a region of the pool, or nothing if there has been none. */
@@ -47,6 +52,9 @@ export function isLossSurvivable(pool: PlannedPool, index: number): boolean | un
 
 const isStale = ({ config, state }: PlannedPool): boolean =>
   config.names.length > 0 && findings.get(config)?.state.deref() !== state;
+
+const isUnsurveyed = ({ config }: PlannedPool): boolean =>
+  config.names.length > 0 && !findings.has(config);
 
 /** A prediction for each region, which grows with the regions and the splits, from a fixed cost. */
 const workOf = ({ config: { regions }, plan }: PlannedPool): number =>
@@ -68,6 +76,14 @@ function ageOf({ config, plan }: PlannedPool, nowMs: number): number {
   return nowMs - finding.atMs + (finding.steering.deref() === plan.steering ? 0 : MOVED_MS);
 }
 
+/** A long rest is cut short once a pool has no finding. */
+async function rest(loop: Loop, workMs: number, isShort: boolean): Promise<void> {
+  const endMs = performance.now() + (isShort ? 0 : REST_PER_WORK * workMs);
+  await pause(CHANGED_REST_PER_WORK * workMs, undefined, { ref: false });
+  while (performance.now() < endMs && ![...loop.snapshot().pools.values()].some(isUnsurveyed))
+    await pause(LOOK_EVERY_MS, undefined, { ref: false });
+}
+
 /** Renews the oldest findings that were made before `sinceMs`. Says whether there were any. */
 async function renewSome(loop: Loop, sinceMs: number): Promise<boolean> {
   const { pools, nowMs } = loop.snapshot();
@@ -78,7 +94,8 @@ async function renewSome(loop: Loop, sinceMs: number): Promise<boolean> {
     .sort((left, right) => ageOf(right, startMs) - ageOf(left, startMs))
     .filter((pool, at) => (work += workOf(pool)) <= BATCH_WORK || at === 0);
   if (batch.length === 0) return false;
-  const restPerWork = findings.has(batch[0]!.config) ? REST_PER_WORK : FIRST_REST_PER_WORK;
+  const seen = surveyed.get(loop) ?? new Set();
+  const [isFirst, isChanged] = [!seen.has(batch[0]!.name), isUnsurveyed(batch[0]!)];
   const input: SurveyInput = {
     nowMs,
     pools: batch.map(({ config, groups, facts, state }) => ({
@@ -90,7 +107,9 @@ async function renewSome(loop: Loop, sinceMs: number): Promise<boolean> {
   };
   const found = await runJob<Loss[][]>(JOB, input);
   batch.forEach((pool, at) => note(pool, found[at]!, startMs));
-  await pause(restPerWork * (performance.now() - startMs), undefined, { ref: false });
+  surveyed.set(loop, new Set([...seen, ...batch.map(({ name }) => name)]));
+  // Somebody is waiting for first findings, so those come without a rest.
+  if (!isFirst) await rest(loop, performance.now() - startMs, isChanged);
   return true;
 }
 
@@ -98,11 +117,12 @@ async function renewSome(loop: Loop, sinceMs: number): Promise<boolean> {
  * Brings the findings for these pools, or for all, up to date if that is little work. Otherwise it
  * returns at once, and they follow in the background.
  */
-export function surveyLosses(loop: Loop, wanted?: PlannedPool[]): void {
+export async function surveyLosses(loop: Loop, wanted?: PlannedPool[]): Promise<void> {
   const { pools, nowMs } = loop.snapshot();
   const stale = (wanted ?? [...pools.values()]).filter(isStale);
   if (sum(stale.map(workOf)) <= PROMPT_WORK) {
-    for (const pool of stale) note(pool, survivableLosses(pool, nowMs), performance.now());
+    const [startMs, breathe] = [performance.now(), createBreather()];
+    for (const pool of stale) note(pool, await survivableLosses(pool, nowMs, breathe), startMs);
     return;
   }
   const isRunning = askedMs.has(loop);

@@ -1,6 +1,7 @@
 import type { Prediction } from '../model/plan.ts';
 import type { PlannedPool } from '../control/index.ts';
 import type { SavedState } from '../steering/plan/index.ts';
+import { createBreather } from '../system/breathe.ts';
 import { isSurvivable, predictorOf } from './safety.ts';
 
 type Given = Pick<PlannedPool, 'config' | 'groups' | 'facts'>;
@@ -29,8 +30,17 @@ function lossOf(lost: string, prediction: Prediction): Loss {
   return { survivable: isSurvivable(prediction), fullest };
 }
 
-/** By region. */
-export function survivableLosses(pool: Given & Pick<PlannedPool, 'state'>, nowMs: number): Loss[] {
+/** By region. Probes and planning go on between two predictions. */
+export async function survivableLosses(
+  pool: Given & Pick<PlannedPool, 'state'>,
+  nowMs: number,
+  breathe = createBreather(),
+): Promise<Loss[]> {
   const predict = predictorOf(pool, nowMs);
-  return pool.config.regions.map(({ name }) => lossOf(name, predict([name])));
+  const losses: Loss[] = [];
+  for (const { name } of pool.config.regions) {
+    await breathe();
+    losses.push(lossOf(name, predict([name])));
+  }
+  return losses;
 }

@@ -14,7 +14,7 @@ export interface Family<Source> {
   /** In the order in which they are written. */
   labels?: string[];
   /** Samples without a value are left out: a missing figure is not zero. */
-  read(source: Source): number | boolean | Sample[];
+  read(source: Source): number | boolean | Sample[] | { written: Buffer[] };
 }
 
 export function byLabel(label: string, values: Record<string, number>): [Labels, number][] {
@@ -37,19 +37,25 @@ function valueText(value: number | boolean): string {
 }
 
 /** As bytes, so that the collector need not copy megabytes of text while the rest is written. */
-function write<Source>(family: Family<Source>, source: Source | undefined): Buffer {
-  const name = `spillway_${family.name}`;
-  const type = name.endsWith('_total') ? 'counter' : 'gauge';
-  const read = source === undefined ? [] : family.read(source);
-  const samples: Sample[] = Array.isArray(read) ? read : [[{}, read]];
-  let text = `# HELP ${name} ${family.help}\n# TYPE ${name} ${type}\n`;
+export function writeSamples(name: string, samples: Sample[], order?: string[]): Buffer {
+  const start = `spillway_${name}`;
+  let text = '';
   for (let at = 0; at < samples.length; at++) {
     const { 0: labels, 1: value } = samples[at]!;
     if (value === undefined) continue;
-    text += name + (typeof labels === 'string' ? labels : labelText(labels, family.labels));
+    text += start + (typeof labels === 'string' ? labels : labelText(labels, order));
     text += valueText(value);
   }
   return Buffer.from(text);
+}
+
+function write<Source>(family: Family<Source>, source: Source | undefined): Buffer[] {
+  const { name, help, labels } = family;
+  const type = name.endsWith('_total') ? 'counter' : 'gauge';
+  const head = Buffer.from(`# HELP spillway_${name} ${help}\n# TYPE spillway_${name} ${type}\n`);
+  const read = source === undefined ? [] : family.read(source);
+  if (typeof read !== 'object') return [head, writeSamples(name, [[{}, read]])];
+  return Array.isArray(read) ? [head, writeSamples(name, read, labels)] : [head, ...read.written];
 }
 
 /**
@@ -74,7 +80,7 @@ export class Metrics extends Registry {
       const breathe = createBreather();
       const parts: Buffer[] = [];
       for (const family of families) {
-        parts.push(write(family, source));
+        parts.push(...write(family, source));
         await breathe();
       }
       return parts;

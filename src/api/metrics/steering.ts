@@ -9,9 +9,10 @@ import {
 import { checksOfRegion, isRegionDown, usesOfChecks } from '../../model/checks.ts';
 import type { PlannedPool, Snapshot } from '../../control/index.ts';
 import type { FailingOpen, RegionPlan } from '../../model/plan.ts';
+import { sameItems } from '../../model/numbers.ts';
 import { DEFAULT_POOL } from '../../model/config.ts';
 import { meanSpills } from '../../steering/plan/index.ts';
-import { byLabel, labelText, type Family, type Sample } from './family.ts';
+import { byLabel, labelText, writeSamples, type Family, type Sample } from './family.ts';
 
 const PLACE_LABELS = ['region', 'pool'];
 const labelsByConfig = new WeakMap<PlannedPool['config'], string[]>();
@@ -31,19 +32,26 @@ function perRegion(
   help: string,
   read: (region: RegionPlan, pool: PlannedPool, index: number, snapshot: Snapshot) => Sample[1],
 ): Family<Snapshot> {
+  // Few figures change between two scrapes, and reading one costs far less than writing it.
+  const known = new WeakMap<PlannedPool['config'], { values: Sample[1][]; bytes: Buffer }>();
+
+  function linesOf(pool: PlannedPool, snapshot: Snapshot): Buffer {
+    const values = pool.plan.regions.map((region, index) => read(region, pool, index, snapshot));
+    const last = known.get(pool.config);
+    if (last && sameItems(last.values, values)) return last.bytes;
+    const samples = labelsOf(pool).map((labels, index): Sample => [labels, values[index]]);
+    const bytes = writeSamples(`region_${name}`, samples);
+    known.set(pool.config, { values, bytes });
+    return bytes;
+  }
+
   return {
     name: `region_${name}`,
     help,
     labels: PLACE_LABELS,
-    read(snapshot) {
-      const samples: Sample[] = [];
-      for (const pool of snapshot.pools.values()) {
-        labelsOf(pool).forEach((labels, index) => {
-          samples.push([labels, read(pool.plan.regions[index]!, pool, index, snapshot)]);
-        });
-      }
-      return samples;
-    },
+    read: (snapshot) => ({
+      written: Array.from(snapshot.pools.values(), (pool) => linesOf(pool, snapshot)),
+    }),
   };
 }
 
@@ -95,7 +103,7 @@ export const STEERING_METRICS: Family<Snapshot>[] = [
   ),
   perRegion('load_age_seconds', 'Since the last report.', ({ name }, { facts }, _, { nowMs }) => {
     const load = facts.loads.get(name);
-    return load && (nowMs - load.arrivedMs) / 1000;
+    return load && Math.round(nowMs - load.arrivedMs) / 1000;
   }),
   perRegion(
     'silent_reporters',

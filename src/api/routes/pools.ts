@@ -11,8 +11,8 @@ export function poolRoutes(api: Api, node: Node): void {
   const { controller } = node;
   const config = { roles: ['read' as const], limits: 'handler' as const };
 
-  function viewOf(pool: PlannedPool): PoolView {
-    surveyLosses(controller, [pool]);
+  async function viewOf(pool: PlannedPool): Promise<PoolView> {
+    await surveyLosses(controller, [pool]);
     return poolView(node, pool);
   }
 
@@ -25,10 +25,10 @@ export function poolRoutes(api: Api, node: Node): void {
         response: { 200: z.object({ pools: z.array(poolSchema) }) },
       },
     },
-    ({ token }, reply) => {
+    async ({ token }, reply) => {
       const snapshot = controller.snapshot();
       const pools = [...snapshot.pools.values()].filter(({ name }) => allowsPool(token, name));
-      surveyLosses(controller, pools);
+      await surveyLosses(controller, pools);
       return sendLongList(reply, 'pools', pools, (pool) => poolView(node, pool));
     },
   );
@@ -56,9 +56,9 @@ export function poolRoutes(api: Api, node: Node): void {
         response: { 200: regionSchema },
       },
     },
-    ({ params }) => {
+    async ({ params }) => {
       const { pool, index } = findPlace(controller.snapshot(), params);
-      return viewOf(pool).regions[index]!;
+      return (await viewOf(pool)).regions[index]!;
     },
   );
 }

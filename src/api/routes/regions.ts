@@ -9,8 +9,8 @@ import { regionsFor } from '../limits.ts';
 export function regionRoutes(api: Api, node: Node): void {
   const { controller } = node;
 
-  function view(token: Token): RegionsView {
-    surveyLosses(controller);
+  async function view(token: Token): Promise<RegionsView> {
+    await surveyLosses(controller);
     return regionsFor(token, regionsView(node));
   }
 
@@ -33,7 +33,7 @@ export function regionRoutes(api: Api, node: Node): void {
         response: { 200: regionSchema },
       },
     },
-    ({ params, token }) =>
-      view(token).regions[findRegion(controller.snapshot().config, params.region)]!,
+    async ({ params, token }) =>
+      (await view(token)).regions[findRegion(controller.snapshot().config, params.region)]!,
   );
 }

@@ -1,3 +1,4 @@
+import { setTimeout as pause } from 'node:timers/promises';
 import type {
   NodesView,
   PoolView,
@@ -18,6 +19,9 @@ import { memberNotes, readValues, valuesTrouble } from './members.ts';
 import type { Session } from './session.ts';
 import { byWhom, paragraphs, percent, ratio, seconds, table, time, weights } from './text.ts';
 import { someOf } from './what-if.ts';
+
+const SURVEY_WAIT_MS = 10_000;
+const SURVEY_LOOK_MS = 200;
 
 const OVERRULED = {
   health: 'they fail open',
@@ -171,6 +175,17 @@ function nodeTrouble(node: NodesView): (string | false)[] {
   ];
 }
 
+/** A large estate works out survivability only once it is asked, so the first call waits for that. */
+async function readSteering(session: Session, path: string): Promise<RegionsView> {
+  const endMs = performance.now() + SURVEY_WAIT_MS;
+  for (;;) {
+    const view = await session.read<RegionsView>(path);
+    const isKnown = view.regions.every(({ survivable }) => survivable !== null);
+    if (isKnown || performance.now() > endMs) return view;
+    await pause(SURVEY_LOOK_MS);
+  }
+}
+
 async function readPools(session: Session, { regions }: RegionsView): Promise<PoolView[]> {
   if (!regions.some(({ pools }) => pools)) return [];
   const { pools } = await session.read<{ pools: PoolView[] }>('/v1/pools');
@@ -191,7 +206,7 @@ export async function status(
 ): Promise<CommandResult> {
   const [{ drains }, steering, fleet, allDrills, records] = await Promise.all([
     readDrains(session),
-    session.read<RegionsView>(pool === undefined ? '/v1/regions' : poolPath(pool)),
+    readSteering(session, pool === undefined ? '/v1/regions' : poolPath(pool)),
     session.read<NodesView>('/v1/nodes'),
     readDrills(session),
     readRecords(session),

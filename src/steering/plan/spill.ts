@@ -16,6 +16,8 @@ export interface MeanSpill {
   weighedBy: 'traffic' | 'networks';
 }
 
+const zeros = (count: number): number[] => new Array<number>(count).fill(0);
+
 const known = new WeakMap<Steering, { queries: QueryCounts | undefined; spills: MeanSpill[] }>();
 
 /** By region of the pool. */
@@ -30,8 +32,7 @@ export function meanSpills({
   if (last && last.queries === queries) return last.spills;
 
   const { config, groups, families } = state.round!.topology;
-  const rows = (): Float64Array[] =>
-    config.regions.map(() => new Float64Array(config.regions.length));
+  const rows = (): number[][] => config.regions.map(() => zeros(config.regions.length));
   const [byTraffic, byNetworks] = [rows(), rows()];
   families.forEach(({ names, routing, weights }) => {
     const split = steering.splits[steering.names[names[0]!]!.split]!;
@@ -51,13 +52,12 @@ export function meanSpills({
     const isTelling = sum(counted) >= TELLING_RATE;
     const row = isTelling ? counted : byNetworks[home]!;
     const total = sum(row);
-    const shares = config.regions
-      .map(({ name }, to) => ({
-        region: name,
-        share: to === home ? 0 : Math.round((row[to]! / total) * 10_000) / 10_000,
-      }))
-      .filter(({ share }) => share > 0)
-      .sort((one, other) => other.share - one.share);
+    const shares: MeanSpill['shares'] = [];
+    row.forEach((amount, to) => {
+      const share = to === home ? 0 : Math.round((amount / total) * 10_000) / 10_000;
+      if (share > 0) shares.push({ region: config.regions[to]!.name, share });
+    });
+    shares.sort((one, other) => other.share - one.share);
     return { shares, weighedBy: isTelling ? 'traffic' : 'networks' };
   });
   known.set(steering, { queries, spills });
@@ -66,7 +66,7 @@ export function meanSpills({
 
 /** Adds a group's clients to the row of their home. */
 function addGroup(
-  rows: Float64Array[],
+  rows: number[][],
   { starts, regions, shares }: Split,
   at: number,
   { order, spread }: RoutedGroup,
@@ -74,7 +74,7 @@ function addGroup(
   amount: number,
 ): void {
   const total = spread ? sum(order.map((region) => weights[region]!)) : 0;
-  const given = total > 0 ? new Float64Array(rows.length) : rows[homeOf(order, weights)]!;
+  const given = total > 0 ? zeros(rows.length) : rows[homeOf(order, weights)]!;
   for (let entry = starts[at]!; entry < starts[at + 1]!; entry++)
     given[regions[entry]!]! += amount * shares[entry]!;
   if (total === 0) return;
