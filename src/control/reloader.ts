@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
 import { loadFiles, loadLastGood, withLastGoodMap } from '../catalog/sources/index.ts';
 import type { Fallback, Loaded } from '../catalog/sources/index.ts';
@@ -26,7 +27,7 @@ export interface ReloaderParts {
   stateDirectory: string;
   compileMap(
     config: Config,
-    earlier: Pick<CompileOptions, 'inUse' | 'keepFilesOf'>,
+    earlier: Pick<CompileOptions, 'inUse' | 'keepFilesOf' | 'keepsSamples'>,
   ): Promise<CompiledConfig['clientMap']>;
   watchMapFiles(config: Config, onChange: () => void, stamp: string): () => void;
   live: Live;
@@ -61,11 +62,12 @@ export function createReloader(parts: ReloaderParts): Reloader {
   let inForce: Loaded;
   /** Why the client map comes from the last good databases and table, while it does. */
   let mapCause: string | undefined;
+  let stopped = false;
   let stopWatching: (() => void) | undefined;
 
   const extendMap: MapMaker = (config) => {
     const inUse = rollout.builtMap();
-    return parts.compileMap(config, { inUse });
+    return parts.compileMap(config, { inUse, keepsSamples: true });
   };
   const rollout = createRollout({ ...parts, queue, extendMap, onMapFailure });
 
@@ -161,6 +163,8 @@ export function createReloader(parts: ReloaderParts): Reloader {
     }
     statistics.reloads++;
     statistics.reloadFailed = false;
+    // The map may have kept its samples, which the new settings could weigh otherwise.
+    if (!isDeepStrictEqual(old.latency, inForce.config.latency)) void remeasure();
     const { config } = controller.snapshot();
     const { digest } = config;
     const removed = removedBetween(old, config);
@@ -189,34 +193,51 @@ export function createReloader(parts: ReloaderParts): Reloader {
     return { changed, digest, removed, warnings };
   });
 
+  /** Builds outside the queue, so that no reload waits for it, and again if one has overtaken it. */
   async function remap(rereadFiles: boolean): Promise<void> {
-    try {
-      const old = rollout.builtMap();
-      await rollout.replace(rollout.inForce().basis, (config) =>
-        parts.compileMap(config, {
-          inUse: old,
-          keepFilesOf: rereadFiles || !rollout.fits(config) ? undefined : old,
-        }),
-      );
-      const { clientMap } = controller.snapshot();
-      if (rereadFiles) {
-        statistics.mapFailed = false;
-        mapCause = undefined;
-        await keepFiles();
-      }
-      // Samples rebuild the map every few seconds, so only what is new is said.
-      const said = new Set(old.warnings.map(formatProblem));
-      for (const text of clientMap.warnings.map(formatProblem)) if (!said.has(text)) log.warn(text);
-      if (clientMap.geoDigest !== old.geoDigest) {
-        const reason = `The digest went from ${old.geoDigest} to ${clientMap.geoDigest}.`;
-        events.emit({ type: 'config', message: 'Swapped in new geo data', reason });
-      }
-    } catch (error) {
-      onMapFailure(error);
+    const { old, config } = await queue(() =>
+      Promise.resolve({ old: rollout.builtMap(), config: rollout.builtFor() }),
+    );
+    const keepFilesOf = rereadFiles ? undefined : old;
+    const making = parts.compileMap(config, { inUse: old, keepFilesOf });
+    await Promise.allSettled([making]);
+    const isSwapped = await queue(async () => {
+      const { file, stamp } = rollout.builtMap();
+      if (file !== old.file || stamp !== old.stamp) return false;
+      await swapIn(await making, config, rereadFiles);
+      return true;
+    });
+    if (!isSwapped && !stopped) await remap(rereadFiles);
+  }
+
+  async function swapIn(
+    made: CompiledConfig['clientMap'],
+    madeFor: Config,
+    rereadFiles: boolean,
+  ): Promise<void> {
+    const old = rollout.builtMap();
+    await rollout.replace(rollout.inForce().basis, (config) => {
+      if (config === madeFor) return Promise.resolve(made);
+      const keepFilesOf = rollout.fits(config) ? made : undefined;
+      return parts.compileMap(config, { inUse: made, keepFilesOf, keepsSamples: true });
+    });
+    const { clientMap } = controller.snapshot();
+    if (rereadFiles) {
+      statistics.mapFailed = false;
+      mapCause = undefined;
+      await keepFiles();
+    }
+    // Samples rebuild the map every few seconds, so only what is new is said.
+    const said = new Set(old.warnings.map(formatProblem));
+    for (const text of clientMap.warnings.map(formatProblem)) if (!said.has(text)) log.warn(text);
+    if (clientMap.geoDigest !== old.geoDigest) {
+      const reason = `The digest went from ${old.geoDigest} to ${clientMap.geoDigest}.`;
+      events.emit({ type: 'config', message: 'Swapped in new geo data', reason });
     }
   }
-  const reread = coalesce(queue, () => remap(true));
-  const remeasure = coalesce(queue, () => remap(false));
+  const remaps = createQueue();
+  const reread = coalesce(remaps, () => remap(true).catch(onMapFailure));
+  const remeasure = coalesce(remaps, () => remap(false).catch(onMapFailure));
 
   return {
     statistics,
@@ -233,6 +254,7 @@ export function createReloader(parts: ReloaderParts): Reloader {
     },
     remeasure: () => void remeasure(),
     stop() {
+      stopped = true;
       rollout.stop();
       stopWatching?.();
       keeper.stop();

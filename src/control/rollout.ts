@@ -59,6 +59,8 @@ export interface Rollout {
   fits(config: Config): boolean;
   /** The client map as it was built. The one in use may only borrow from it. */
   builtMap(): ClientMap;
+  /** The configuration that it was built for. */
+  builtFor(): Config;
   stop(): void;
 }
 
@@ -277,6 +279,7 @@ export function createRollout(parts: RolloutParts): Rollout {
     replace,
     fits,
     builtMap: () => built!.clientMap,
+    builtFor: () => built!.config,
     inForce: () => current!.build,
     standings: () => current?.build.standings ?? new Map<string, never>(),
     async settled(id) {

@@ -7,7 +7,7 @@ import {
   type Measurements,
 } from '../map/index.ts';
 import type { Config } from '../../model/config.ts';
-import { ProblemsError } from '../../model/problem.ts';
+import { ProblemsError, type Problem } from '../../model/problem.ts';
 import { cachePath, digestOf, readEntry, touch } from './cache.ts';
 import type { CompileJob } from './compile-job.ts';
 import { runJob } from '../../system/job.ts';
@@ -25,6 +25,8 @@ export interface CompiledMap extends StoredMap {
   stamp: string;
   /** Its place in the cache, which is the same for maps that are built from the same things. */
   file: string;
+  /** The same, leaving measurements aside. */
+  unmeasuredFile: string;
   /** The cached walk of the databases, absent if no routing depends on location. */
   geoIndexFile?: string;
   /** The networks' own round-trip times in this map, for `explain`. */
@@ -42,6 +44,8 @@ export interface CompileOptions {
   keepFilesOf?: CompiledMap;
   /** Kept whole if it would come out the same, and otherwise for the routings that it has. */
   inUse?: CompiledMap;
+  /** New measurements alone are no reason to replace `inUse`. */
+  keepsSamples?: boolean;
 }
 
 let tablesDigest: string | undefined;
@@ -62,6 +66,13 @@ async function buildAfresh(job: CompileJob): Promise<StoredMap> {
   return (await readMap(reply)) ?? buildAfresh({ ...job, whole: true });
 }
 
+/** Throws where a rule cannot be served. */
+function warningsOf(config: Config, faults: StoredMap['faults'], ofBuild: Problem[]): Problem[] {
+  const { errors, warnings } = checkRules(config, faults);
+  if (errors.length > 0) throw new ProblemsError(errors);
+  return [...warnings, ...ofBuild];
+}
+
 /** Gives the cached map if nothing has changed, and otherwise builds it in another process. */
 export async function compileMap(options: CompileOptions): Promise<CompiledMap> {
   const { config, cacheDirectory, keepFilesOf, inUse } = options;
@@ -75,9 +86,14 @@ export async function compileMap(options: CompileOptions): Promise<CompiledMap> 
   const geoIndexOf = ({ databases }: SourceDigests): string | undefined =>
     databases && cachePath(cacheDirectory, 'atlas', databases);
 
+  const unmeasuredFileOf = (sources: SourceDigests): string =>
+    mapPath(cacheDirectory, config, sources, undefined, undefined);
+
   let stored: StoredMap | undefined;
   // A map is only as good as its geo index, which `explain` reads.
   if (digests && (!located || (await touch(geoIndexOf(digests)!)))) {
+    if (options.keepsSamples && inUse?.unmeasuredFile === unmeasuredFileOf(digests))
+      return { ...inUse, stamp, warnings: warningsOf(config, inUse.faults, inUse.buildWarnings) };
     const file = mapPath(
       cacheDirectory,
       config,
@@ -100,21 +116,21 @@ export async function compileMap(options: CompileOptions): Promise<CompiledMap> 
     // A rebuild for new measurements can keep nothing.
     earlierFile: keepFilesOf ? undefined : inUse?.file,
   });
-  const { errors, warnings } = checkRules(config, stored.faults);
-  if (errors.length > 0) throw new ProblemsError(errors);
+  const warnings = warningsOf(config, stored.faults, stored.warnings);
   const geoDigest = digestOf(stored.digests.databases ?? '', stored.digests.table ?? '').slice(
     0,
     16,
   );
   const samples = measurements && !stored.unmeasured ? firmRoundTrips(measurements) : undefined;
   const file = mapPath(cacheDirectory, config, stored.digests, measurements, stored.neighbours);
-  const all = { buildWarnings: stored.warnings, warnings: [...warnings, ...stored.warnings] };
   return {
     ...stored,
-    ...all,
+    buildWarnings: stored.warnings,
+    warnings,
     geoDigest,
     stamp,
     file,
+    unmeasuredFile: unmeasuredFileOf(stored.digests),
     geoIndexFile: geoIndexOf(stored.digests),
     samples,
   };
