@@ -69,6 +69,13 @@ try {
   console.log(`Samples a second, to new networks: ${await sendRound(bodies)}`);
   console.log(`Samples a second, to known networks: ${await sendRound(bodies)}`);
 
+  // Those samples are now being built into a map.
+  const reloadMs = performance.now();
+  await node.api('POST', '/v1/reload');
+  console.log(
+    `Seconds for a reload meanwhile: ${((performance.now() - reloadMs) / 1000).toFixed(1)}`,
+  );
+
   // A private network, which no neighbour's samples can have moved already.
   const times = { [TOKYO]: 300, [FRANKFURT]: 300, [OREGON]: 1 };
   const round = Object.entries(times).map(([region, rtt_ms]) => ({

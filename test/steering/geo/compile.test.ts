@@ -56,6 +56,17 @@ test('the map in use is kept through a reload, unless its routing has changed', 
   expect(changed.groups).not.toEqual(inUse.groups);
 });
 
+test('a reload does not wait for the map to take in new samples', async () => {
+  const { config } = writeSetup();
+  const options = { config, cacheDirectory: makeFolder() };
+  const inUse = await compileMap(options);
+  const { feed, measurements } = estimator();
+  feed('1.0.0.1', { tokyo: 90, frankfurt: 30 });
+  const sampled = { ...options, inUse, measurements: measurements() };
+  expect((await compileMap({ ...sampled, keepsSamples: true })).map).toBe(inUse.map);
+  expect((await compileMap(sampled)).map).not.toEqual(inUse.map);
+});
+
 describe('the bundled database', () => {
   test('places real clients, and takes ISO subdivision codes', async () => {
     const rules = [{ subdivision: 'US-CA', regions: ['frankfurt'] }];
