@@ -9,7 +9,7 @@ import { shellWord } from './clients/text.ts';
 
 export function initCommand(): Command {
   return new Command('init')
-    .description('write a starting configuration and zone file')
+    .description('Write a starting configuration and zone file')
     .argument('<zone>', 'the zone to serve, such as gslb.example.com')
     .option('--dir <dir>', 'the folder to write to', '.')
     .option(

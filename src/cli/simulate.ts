@@ -22,7 +22,7 @@ interface Options {
 
 export function simulateCommand(): Command {
   return new Command('simulate')
-    .description('play a traffic scenario against a configuration')
+    .description('Play a traffic scenario against a configuration')
     .argument('<scenario>', 'a scenario file, or the name of a shipped one')
     .addOption(configOption())
     .option('--pool <name>', 'the pool to play it against (default: the only one, or "default")')

@@ -56,3 +56,14 @@ test('the busiest names can come first, and a pool has the sum of its own', asyn
   expect(await found('order=traffic')).toBe('www shop xn--bcher-kva');
   expect((await node.api('GET', '/v1/pools/default')).body.queries_per_second).toBe(9);
 });
+
+test('a drained address says why it has no weight', async () => {
+  const records = ['192.0.2.1', '192.0.2.2'].map((value) => ({ value, region: TOKYO }));
+  const name = { name: 'example.com', type: 'A', routing_policy: 'weighted', records };
+  const own = await startLocalNode(writeConfig(`dns_records: [${JSON.stringify(name)}]`));
+  await own.api('POST', '/v1/addresses/192.0.2.1/drain');
+  expect((await own.api('GET', '/v1/records')).body.records[0].records).toMatchObject([
+    { effective_weight: 0, reasons: ['It is drained.'] },
+    { effective_weight: 100, reasons: [] },
+  ]);
+});

@@ -30,6 +30,7 @@ dns_records: [${pools.map((pool) => `{ name: ${pool}.example.com, pool: ${pool} 
   expect(status).toMatch(/^p9 in b: Drain started .* deploy$/m);
   expect(status).toContain('! p4 in a is above the load ceiling of 0.9. Likewise p3, p2, p1 and 1');
   expect([status, all].map((text) => /^p20 in a +active/m.test(text))).toEqual([false, true]);
+  expect(all).toMatch(/^p20 in a +active .* load unknown /m);
   expect(whatIf).toContain('without a, p0 in b would pass the ceiling');
   expect(whatIf).not.toContain('p20 in b');
 });

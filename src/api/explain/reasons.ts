@@ -8,44 +8,15 @@ import { recordsByRegion } from '../../model/steered.ts';
 import { listFirst } from '../../model/text.ts';
 import { FAILING_OPEN } from '../../operations/index.ts';
 import { overruledIn } from '../../steering/plan/index.ts';
-import { failuresOf } from '../views/failures.ts';
-import { describeDown, regionReasons } from '../views/records.ts';
+import { describeRecord, regionReasons } from '../views/records.ts';
 
 const VALUES_SHOWN = 3;
 const WITHDRAWN =
   'Some clients have no region left for AAAA, so it is NODATA for all, and they use the A.';
 
-/** What keeps a record out of its region's answers, or lets a standby in. */
-function describeRecord(snapshot: Snapshot, index: number, at: number, isMixed: boolean): string {
-  const { config, plan, facts, health, pools } = snapshot;
-  const name = config.names[index]!;
-  const record = name.records[at]!;
-  const { value, weight, check, healthy } = record;
-  if (healthy === 0) return describeDown(record);
-  if (check !== undefined && facts.down.has(check)) {
-    const words = failuresOf(health, [check]).map(({ detail }) => detail);
-    return words.length > 0
-      ? `Its health check is down: ${words.join('; ')}.`
-      : describeDown(record);
-  }
-  const drain = pools.get(name.pool ?? DEFAULT_POOL)!.facts.drainedAddresses?.get(value);
-  if (drain !== undefined) return drain < 1 ? 'It is being drained.' : 'It is drained.';
-  const { serving, left } = plan.steering.names[index]!;
-  if (weight === 0 && isMixed) {
-    return serving[at]
-      ? "It is a standby, and stands in for the region's other records."
-      : "It is a standby, given only when the region's other records are out.";
-  }
-  if ((left?.[at] ?? 1) === 1) return '';
-  return (healthy ?? 1) < 1
-    ? 'It reports that only some of its servers work, and draws that much less.'
-    : 'It is warming up after a drain.';
-}
-
 function recordReasons(snapshot: Snapshot, index: number, own: number[]): string[] {
   const { records } = snapshot.config.names[index]!;
-  const isMixed = own.some((at) => records[at]!.weight > 0);
-  const alike = groupBy(own, (at) => describeRecord(snapshot, index, at, isMixed));
+  const alike = groupBy(own, (at) => describeRecord(snapshot, index, at, own));
   alike.delete('');
   return Array.from(alike, ([reason, positions]) => {
     const values = positions.map((at) => records[at]!.value);

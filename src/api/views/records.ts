@@ -6,6 +6,7 @@ import type { RegionPlan } from '../../model/plan.ts';
 import { maySpill, recordsByRegion } from '../../model/steered.ts';
 import { describeForName } from '../../steering/plan/index.ts';
 import { rounded } from '../fields.ts';
+import { failuresOf } from './failures.ts';
 
 export const recordSchema = z.object({
   name: z.string(),
@@ -77,6 +78,38 @@ export function regionReasons(
   ];
 }
 
+/** What keeps a record out of its region's answers, or lets a standby in. `own` is as above. */
+export function describeRecord(
+  snapshot: Snapshot,
+  index: number,
+  at: number,
+  own: number[],
+): string {
+  const { config, plan, facts, health, pools } = snapshot;
+  const name = config.names[index]!;
+  const record = name.records[at]!;
+  const { value, weight, check, healthy } = record;
+  if (healthy === 0) return describeDown(record);
+  if (check !== undefined && facts.down.has(check)) {
+    const words = failuresOf(health, [check]).map(({ detail }) => detail);
+    return words.length > 0
+      ? `Its health check is down: ${words.join('; ')}.`
+      : describeDown(record);
+  }
+  const drain = pools.get(name.pool ?? DEFAULT_POOL)!.facts.drainedAddresses?.get(value);
+  if (drain !== undefined) return drain < 1 ? 'It is being drained.' : 'It is drained.';
+  const { serving, left } = plan.steering.names[index]!;
+  if (weight === 0 && own.some((other) => name.records[other]!.weight > 0)) {
+    return serving[at]
+      ? "It is a standby, and stands in for the region's other records."
+      : "It is a standby, given only when the region's other records are out.";
+  }
+  if ((left?.[at] ?? 1) === 1) return '';
+  return (healthy ?? 1) < 1
+    ? 'It reports that only some of its servers work, and draws that much less.'
+    : 'It is warming up after a drain.';
+}
+
 export function recordView(snapshot: Snapshot, index: number): RecordView {
   const { config, plan, pools, health, facts } = snapshot;
   const { name, type, ttl, routing, healthCheckId, records, pool } = config.names[index]!;
@@ -86,8 +119,8 @@ export function recordView(snapshot: Snapshot, index: number): RecordView {
   const spill = maySpill(config, config.names[index]!);
   const short = records.filter((_, at) => kept !== undefined && kept[at]! < 1);
   const reasons = new Map<number, string[]>();
-  for (const [region, own] of recordsByRegion(records))
-    reasons.set(region, regionReasons(snapshot, index, own));
+  const byRegion = recordsByRegion(records);
+  for (const [region, own] of byRegion) reasons.set(region, regionReasons(snapshot, index, own));
   return {
     name,
     type,
@@ -118,7 +151,12 @@ export function recordView(snapshot: Snapshot, index: number): RecordView {
           health:
             check !== undefined && health.unknown.has(check) ? 'unknown' : healthy ? 'up' : 'down',
           votes: (check !== undefined && health.verdicts.get(check)?.votes) || [],
-          reasons: healthy ? reasons.get(region)! : [describeDown(records[at]!)],
+          reasons: healthy
+            ? [
+                describeRecord(snapshot, index, at, byRegion.get(region)!) || [],
+                reasons.get(region)!,
+              ].flat()
+            : [describeDown(records[at]!)],
         };
       },
     ),
@@ -139,7 +177,7 @@ function describeKept(kept = 1): string[] {
   ];
 }
 
-export function describeDown({ sink, healthy }: SteeredRecord): string {
+function describeDown({ sink, healthy }: SteeredRecord): string {
   if (sink) return 'It leads nowhere, and stands in for a rule whose regions have no address.';
   return healthy === 0 ? 'It reports that none of its servers work.' : 'Its health check is down.';
 }

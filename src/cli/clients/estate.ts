@@ -37,10 +37,16 @@ const poolsOf = (places: Place[]): string =>
   );
 const named = (place: Place): Place => ({ ...place, name: placeName(place.pool.name, place.name) });
 
-function canLose(places: Place[]): string {
+/** With no report, every client would keep a region, but nothing says that it could take them. */
+export function canLose(places: RegionView[]): string {
+  if (places.some(({ survivable }) => survivable === false)) return 'no';
+  if (places.some(({ survivable }) => survivable === null)) return 'pending';
+  return places.every(({ load }) => load?.stale === false) ? 'yes' : 'load unknown';
+}
+
+function canPoolsLose(places: Place[]): string {
   const unable = places.filter(({ survivable }) => survivable === false);
-  if (unable.length > 0) return `no: ${poolsOf(unable)}`;
-  return places.some(({ survivable }) => survivable === null) ? 'pending' : 'yes';
+  return unable.length > 0 ? `no: ${poolsOf(unable)}` : canLose(places);
 }
 
 export function estateTable(pools: PoolView[]): string[] {
@@ -55,7 +61,7 @@ export function estateTable(pools: PoolView[]): string[] {
         .join(', '),
       load ? `${pool.name} ${ratio(load.ratio)}` : '-',
       total > 0 ? `${total - down}/${total} up` : '-',
-      canLose(places),
+      canPoolsLose(places),
     ];
   });
   return table(['REGION', 'POOLS', 'FULLEST', 'CHECKS', 'CAN LOSE'], rows);

@@ -12,7 +12,7 @@ import { poolPath } from '../../client/index.ts';
 import { inUse, placeName } from '../../model/pools.ts';
 import { drainNotes, drainTrouble, readDrains } from './drain.ts';
 import { readDrills, shortId } from './drill.ts';
-import { estateTable, estateTrouble, isEstate, notablePlaces } from './estate.ts';
+import { canLose, estateTable, estateTrouble, isEstate, notablePlaces } from './estate.ts';
 import { EXIT, type CommandResult } from './exit.ts';
 import { manifestsTrouble } from './manifests.ts';
 import { memberNotes, readValues, valuesTrouble } from './members.ts';
@@ -51,7 +51,7 @@ async function readRecords(session: Session): Promise<RecordView[]> {
 }
 
 function regionRow(region: RegionView): string[] {
-  const { name, status, load, checks, survivable, spill } = region;
+  const { name, status, load, checks, spill } = region;
   const unknown = checks.unknown > 0 ? ` (${checks.unknown} unknown)` : '';
   return [
     name,
@@ -60,7 +60,7 @@ function regionRow(region: RegionView): string[] {
     ratio(load?.ratio),
     load ? `${seconds(load.age_seconds)} ago${load.stale ? ' (stale)' : ''}` : '-',
     checks.total > 0 ? `${checks.total - checks.down}/${checks.total} up${unknown}` : '-',
-    survivable === null ? 'pending' : survivable ? 'yes' : 'no',
+    canLose([region]),
     spill.map(({ region, share }) => `${region} ${percent(share)}`).join(', ') || '-',
   ];
 }

@@ -74,7 +74,7 @@ function initCommand(): Command {
       'Add the DS at the parent, or through the registrar.',
     ],
   )
-    .description("make a zone's first key, and print its DS")
+    .description("Make a zone's first key, and print its DS")
     .option('--algorithm <name>', 'default: ECDSAP256SHA256', parseAlgorithm);
 }
 
@@ -89,7 +89,7 @@ function rollCommand(): Command {
     },
     (next) => [SPREAD, ...next],
   )
-    .description('take the next step of a rollover, if it is safe')
+    .description('Take the next step of a rollover, if it is safe')
     .option('--algorithm <name>', "of the new key (default: the old one's)", parseAlgorithm)
     .option('--zsk', 'replace only the ZSK')
     .addOption(new Option('--insecure', 'go insecure instead').conflicts(['zsk', 'algorithm']))
@@ -106,9 +106,9 @@ export function dnssecCommand(): Command {
     'status',
     () => {},
     (next) => next,
-  ).description('show the keys, the DS and the next step');
+  ).description('Show the keys, the DS and the next step');
   return new Command('dnssec')
-    .description("make and roll a zone's DNSSEC keys")
+    .description("Make and roll a zone's DNSSEC keys")
     .addCommand(initCommand())
     .addCommand(status)
     .addCommand(rollCommand());

@@ -33,7 +33,7 @@ export function addSurveyOptions(command: Command): Command {
 
 export function doctorCommand(): Command {
   return addSurveyOptions(new Command('doctor'))
-    .description('check a delegation, and each of its name servers, from outside')
+    .description('Check a delegation, and each of its name servers, from outside')
     .argument('<zone>', 'the delegated zone')
     .option('--config <file>', 'also compare with the zone file of this configuration')
     .option('--json', 'print the report as JSON')
