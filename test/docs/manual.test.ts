@@ -5,7 +5,7 @@ import { loadConfiguration } from '../../src/catalog/sources/load.ts';
 import { makeCertificates } from '../support/certificates.ts';
 import { makeKey } from '../support/dnssec.ts';
 import { writeConfig } from '../support/node.ts';
-import { ROOT } from '../support/program.ts';
+import { ROOT, spillway } from '../support/program.ts';
 
 const PAGES = [
   'README.md',
@@ -56,4 +56,19 @@ test.each(PAGES)('every link in %s leads somewhere', (page) => {
     },
   );
   expect(broken.map(([link]) => link)).toEqual([]);
+});
+
+test('each command in the manual exists, with its flags', async () => {
+  const flagsByCommand = new Map<string, string[]>();
+  const COMMAND = /(?:`|^|^\$ )spillway ((?:dnssec )?[a-z][a-z-]*)\b([^`|#\n]*)/gm;
+  for (const [, command, rest] of PAGES.map(read).join('').matchAll(COMMAND)) {
+    const flags = rest!.match(/(?<= )--[a-z-]+/g) ?? [];
+    flagsByCommand.set(command!, [...(flagsByCommand.get(command!) ?? []), ...flags]);
+  }
+  expect(flagsByCommand.get('drain')).toContain('--address');
+  for (const [command, flags] of flagsByCommand) {
+    const { stdout } = await spillway([...command.split(' '), '--help']);
+    expect(stdout).toContain(`Usage: spillway ${command} `);
+    for (const flag of flags) expect(stdout, command).toContain(` ${flag} `);
+  }
 });
