@@ -7,12 +7,11 @@ import { shortDigest } from '../src/model/digest.ts';
 import type { ProbeResult } from '../src/model/facts.ts';
 import { adoptState, saveState } from '../src/steering/plan/saved.ts';
 import { systemClock as clock } from '../src/system/clock.ts';
-import { ask } from '../test/fleet/ask.ts';
 import { configOf } from '../test/fleet/support.ts';
 import { BALANCE, planner } from '../test/steering/plan/support.ts';
 import { open } from '../test/fleet/stores.ts';
 import { cleanUp } from '../test/support/clean-up.ts';
-import { ADDRESS, threeRegions, TOKYO } from '../test/support/example.ts';
+import { ADDRESS, answerFor, threeRegions, TOKYO } from '../test/support/example.ts';
 import { CLIENT, startNode, writeConfig, type TestNode } from '../test/support/node.ts';
 import { startRedis } from '../test/support/redis.ts';
 import { eventually } from '../test/support/wait.ts';
@@ -50,7 +49,7 @@ async function propagation() {
     const others = nodes.filter((node) => node !== origin);
     const timesMs = await Promise.all(
       others.map(async (node) => {
-        while ((await ask(node, CLIENT.tokyo)) !== address) {
+        while ((await answerFor(node, CLIENT.tokyo)) !== address) {
           if (performance.now() - startMs > 10_000)
             throw new Error(`No change after ${method} ${path}`);
         }

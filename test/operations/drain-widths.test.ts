@@ -1,9 +1,8 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { ask } from '../fleet/ask.ts';
 import { movableClock } from '../support/clock.ts';
 import { dig } from '../support/dig.ts';
-import { FRANKFURT, OREGON, TOKYO } from '../support/example.ts';
+import { answerFor, FRANKFURT, OREGON, TOKYO } from '../support/example.ts';
 import { startLocalNode, type LocalNode } from '../support/local-node.ts';
 import { TOKEN, writeConfig } from '../support/node.ts';
 import { spillway } from '../support/program.ts';
@@ -99,7 +98,7 @@ describe('on one node', () => {
     expect(body.drain).toMatchObject({ reason: 'disk', progress: expect.closeTo(0.5, 1) });
     const seen = new Set<string>();
     await eventually(
-      async () => seen.add(await ask(node, '192.0.2.0/24')).has(WWW_TOO) && seen.size > 1,
+      async () => seen.add(await answerFor(node, '192.0.2.0/24')).has(WWW_TOO) && seen.size > 1,
     );
     await node.advance(600_000);
     expect(await answer(node, 'www')).toBe(WWW_TOO);
