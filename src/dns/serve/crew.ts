@@ -22,8 +22,8 @@ const WORKER = {
     '--expose-gc',
     // The query path is many small functions, and is a third quicker once V8 may inline them all.
     '--max-inlined-bytecode-size=1000',
-    '--max-inlined-bytecode-size-cumulative=12000',
-    '--max-inlined-bytecode-size-absolute=24000',
+    '--max-inlined-bytecode-size-cumulative=30000',
+    '--max-inlined-bytecode-size-absolute=60000',
   ],
   // Fixed thresholds make glibc give replaced tables back to the system.
   env: { MALLOC_MMAP_THRESHOLD_: String(2 ** 17), MALLOC_TRIM_THRESHOLD_: String(2 ** 20) },

@@ -100,13 +100,23 @@ export function warmGroups(
 ): void {
   const { entries, tables } = map;
   if (entries.length === 0) return;
+  let nodes = 0;
   for (let index = 0; index < count; index++) {
     const head = heads[index]!;
     const table = tables[routing * 2 + (head & 1)]!;
     const node = table < 0 ? -1 : (entries[table + (head >>> 16)]! >>> 8) - FIRST_NODE;
     // A branch on what was read would hold up the next read.
-    heads[index] = (table + node) & ~(node >> 31);
+    heads[nodes] = table + node;
+    nodes += ~node >>> 31;
   }
-  for (let index = 0; index < count; index++) heads[index]! += (entries[heads[index]!]! & 255) >> 1;
-  for (let index = 0; index < count; index++) heads[index] = entries[heads[index]!]!;
+  // These reads cover every cache line of a node of up to 64 runs.
+  for (let index = 0; index < nodes; index++) {
+    const first = heads[index]!;
+    const last = entries[first]! & 255;
+    heads[index] =
+      entries[first + (last >> 2)]! ^
+      entries[first + (last >> 1)]! ^
+      entries[first + last - (last >> 2)]! ^
+      entries[first + last]!;
+  }
 }
