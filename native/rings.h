@@ -25,6 +25,8 @@ typedef struct {
   Ring fill, receive, send, completion;
   uint64_t spare[SEND_FRAMES];
   uint32_t spare_count, unsent;
+  // The last send left frames that the interface had no room for.
+  int blocked;
 } Rings;
 
 static inline uint32_t ring_length(const Ring *ring) {
@@ -136,11 +138,13 @@ static inline void queue_frame(Rings *rings, uint32_t length) {
 static inline int send_frames(Rings *rings) {
   int dropped = 0;
   advance(rings->send.producer, rings->unsent);
-  rings->unsent = 0;
+  rings->unsent = rings->blocked = 0;
   // Without zero-copy, one call sends only so many.
   for (uint32_t left, before = -1; (left = ring_length(&rings->send)) && left < before; before = left) {
-    if (send(rings->descriptor, NULL, 0, MSG_DONTWAIT) == 0) break;
-    dropped += errno == EBUSY;
+    int error = send(rings->descriptor, NULL, 0, MSG_DONTWAIT) ? errno : 0;
+    rings->blocked = error == EAGAIN;
+    if (!error) break;
+    dropped += error == EBUSY;
   }
   return dropped;
 }

@@ -18,6 +18,7 @@
 typedef struct Queue {
   struct Queue *next;
   Poller poller;
+  uv_timer_t retry;
   Rings rings;
   int map;
   int32_t number;
@@ -25,7 +26,7 @@ typedef struct Queue {
 
 // Each send is a system call, and wakes the card or a thread. So what is already waiting is answered
 // first, up to the 256 frames that a small transmit ring holds.
-enum { BATCHES_PER_SEND = 4 };
+enum { BATCHES_PER_SEND = 4, RETRY_MS = 1 };
 
 static Queue *queues;
 static Datagram datagrams[BATCH];
@@ -61,6 +62,13 @@ static void queue_replies(Rings *rings, int count) {
   }
 }
 
+// No event says when a full interface has room again, and no further query may come to prompt a send.
+static void send_replies(uv_timer_t *retry) {
+  Rings *rings = retry->data;
+  counts[XDP_SEND_ERRORS] += send_frames(rings);
+  if (rings->blocked) uv_timer_start(retry, send_replies, RETRY_MS, 0);
+}
+
 static void on_readable(uv_poll_t *poll, int status, int events) {
   (void)status, (void)events;
   Queue *queue = poll->data;
@@ -71,7 +79,7 @@ static void on_readable(uv_poll_t *poll, int status, int events) {
     if (count > 0 && call_handler(&queue->poller, count)) queue_replies(rings, count);
     release_frames(rings, frames);
   }
-  counts[XDP_SEND_ERRORS] += send_frames(rings);
+  send_replies(&queue->retry);
 }
 
 static napi_value find_interface(napi_env env, napi_callback_info call) {
@@ -158,6 +166,8 @@ static napi_value take_queue(napi_env env, napi_callback_info call) {
   queue->next = queues;
   queue->poller.poll.data = queues = queue;
   start_polling(env, &queue->poller, rings->descriptor, on_readable, given.values[3]);
+  uv_timer_init(queue->poller.poll.loop, &queue->retry);
+  queue->retry.data = rings;
   struct xdp_options options = {0};
   getsockopt(rings->descriptor, SOL_XDP, XDP_OPTIONS, &options, &(socklen_t){sizeof options});
   return number_or_error(env, options.flags & XDP_OPTIONS_ZEROCOPY);
@@ -173,7 +183,7 @@ static napi_value flush_queues(napi_env env, napi_callback_info call) {
   (void)call;
   int waiting = 0;
   for (Queue *queue = queues; queue; queue = queue->next) {
-    counts[XDP_SEND_ERRORS] += send_frames(&queue->rings);
+    send_replies(&queue->retry);
     waiting += ring_length(&queue->rings.receive) + ring_length(&queue->rings.send);
   }
   return number_or_error(env, waiting);
