@@ -1,36 +1,26 @@
 import { readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { loadConfiguration } from '../../src/catalog/sources/load.ts';
 import { dig } from '../support/dig.ts';
 import { FRANKFURT, TOKYO } from '../support/example.ts';
-import { makeFolder } from '../support/folder.ts';
 import { startLocalNode, type LocalNode } from '../support/local-node.ts';
 import { TOKEN, writeConfig, ZONE } from '../support/node.ts';
 import { freePort } from '../support/ports.ts';
-import { spillway, startProgram, untilReady } from '../support/program.ts';
+import { spillway } from '../support/program.ts';
 import { loopbackServers } from '../support/servers.ts';
 import { eventually } from '../support/wait.ts';
+import { startUnbound } from '../support/unbound.ts';
 
 const TEAM = 'team-token-0123456789';
 
 /** Unbound, which has example.net as its own data and refuses all else. */
-async function startResolver(port: number, records: string[]) {
-  const settings = `server:
-  interface: 127.0.0.1@${port}
-  do-ip6: no
-  chroot: ""
-  username: ""
-  pidfile: ""
-  directory: ""
-  use-syslog: no
+function startResolver(port: number, records: string[]) {
+  const settings = `
   module-config: "iterator"
   local-zone: "." refuse
   local-zone: "example.net." static
 ${records.map((record) => `  local-data: "${record}"\n`).join('')}`;
-  const unbound = startProgram('unbound', ['-d', '-c', join(makeFolder({ settings }), 'settings')]);
-  await untilReady(unbound, () => unbound.output().includes('start of service'));
-  return unbound;
+  return startUnbound(`127.0.0.1@${port}`, settings);
 }
 
 describe('a host name as a value', () => {

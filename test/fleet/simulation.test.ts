@@ -1,4 +1,3 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import { expect, it } from 'vitest';
 import { shortDigest } from '../../src/model/digest.ts';
 import { seededRandom } from '../../src/model/random.ts';
@@ -9,25 +8,12 @@ import { onCleanUp } from '../support/clean-up.ts';
 import { startRedis } from '../support/redis.ts';
 import { modelRedis } from './model-redis.ts';
 import { simulate } from './simulation.ts';
+import { playSeeds } from './seeds.ts';
 
 const SEEDS = Number(process.env.SPILLWAY_TEST_SEEDS ?? 200);
 
-it(
-  `holds the invariants and converges, over ${SEEDS} seeds`,
-  { timeout: SEEDS * 1000 },
-  async () => {
-    const totals: Record<string, number> = {};
-    for (let seed = 0; seed < SEEDS; seed++) {
-      try {
-        for (const [name, count] of Object.entries(simulate(seed)))
-          totals[name] = (totals[name] ?? 0) + count;
-      } catch (cause) {
-        throw new Error(`Seed ${seed} failed`, { cause });
-      }
-      await nextTurn();
-    }
-    for (const [name, count] of Object.entries(totals)) expect(count, name).toBeGreaterThan(SEEDS);
-  },
+it(`holds the invariants and converges, over ${SEEDS} seeds`, { timeout: SEEDS * 1000 }, () =>
+  playSeeds(SEEDS, simulate),
 );
 
 it('models Redis as the real script behaves', async () => {

@@ -2,7 +2,8 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { makeFolder } from './folder.ts';
 import { freePort } from './ports.ts';
-import { runProgram, startProgram, untilReady } from './program.ts';
+import { runProgram } from './program.ts';
+import { startUnbound } from './unbound.ts';
 
 /** Runs dnssec-keygen, and gives the path of the key's files less their endings. */
 export async function makeKey(folder: string, zone: string, ...words: string[]) {
@@ -53,16 +54,8 @@ export async function startValidator(port: number, folder: string, zones: string
   const stubs = ['.', ...zones].map(
     (zone) => `stub-zone:\n  name: "${zone}"\n  stub-addr: 127.0.0.1@${port}\n`,
   );
-  const settings = `server:
-  interface: 127.0.0.1@${own}
+  const settings = `
   outgoing-interface: 127.0.0.1
-  do-ip6: no
-  do-not-query-localhost: no
-  chroot: ""
-  username: ""
-  pidfile: ""
-  directory: ""
-  use-syslog: no
   verbosity: 1
   val-log-level: 2
   ede: yes
@@ -71,7 +64,6 @@ export async function startValidator(port: number, folder: string, zones: string
   send-client-subnet: 127.0.0.0/8
   use-caps-for-id: yes
 ${anchors.join('')}${stubs.join('')}`;
-  const unbound = startProgram('unbound', ['-d', '-c', join(makeFolder({ settings }), 'settings')]);
-  await untilReady(unbound, () => unbound.output().includes('start of service'));
+  await startUnbound(`127.0.0.1@${own}`, settings);
   return own;
 }

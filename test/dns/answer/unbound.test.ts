@@ -6,6 +6,7 @@ import { makeFolder } from '../../support/folder.ts';
 import { CACHE, CLIENT, writeConfig } from '../../support/node.ts';
 import { SPILLWAY, startProgram } from '../../support/program.ts';
 import { eventually } from '../../support/wait.ts';
+import { startUnbound } from '../../support/unbound.ts';
 
 // A referral names no port, so all of this runs on port 53 in a network namespace with no way out.
 const PARENT = '127.0.0.2';
@@ -67,17 +68,8 @@ beforeAll(async () => {
   ]);
 });
 
-async function startUnbound(address: string, zone: string, server: string, verbosity = 3) {
-  const folder = makeFolder({
-    'unbound.conf': `server:
-  interface: ${address}
-  do-ip6: no
-  do-not-query-localhost: no
-  chroot: ""
-  username: ""
-  pidfile: ""
-  directory: ""
-  use-syslog: no
+function startResolver(address: string, zone: string, server: string, verbosity = 3) {
+  const settings = `
   verbosity: ${verbosity}
   module-config: "subnetcache iterator"
   send-client-subnet: 127.0.0.0/8
@@ -90,15 +82,12 @@ stub-zone:
 stub-zone:
   name: ${zone}
   stub-addr: ${server}
-`,
-  });
-  const unbound = start('unbound', '-d', '-c', join(folder, 'unbound.conf'));
-  await eventually(() => expect(unbound.output()).toContain('start of service'));
-  return unbound;
+`;
+  return startUnbound(address, settings, ['nsenter', ...namespace]);
 }
 
 test('a canary at 1% gets 1% of the clients of Unbound, whichever address they take', async () => {
-  await startUnbound('127.0.0.6', 'example.com', CHILD, 1);
+  await startResolver('127.0.0.6', 'example.com', CHILD, 1);
   const names = Array.from({ length: CLIENTS }, (_, client) => `c${client}.canary.example.com`);
   const list = join(makeFolder({ list: names.join('\n') }), 'list');
   const answers = new Map<string, string[]>();
@@ -119,7 +108,7 @@ describe.each([
   ['with a stub zone', '127.0.0.5', 'example.com', CHILD],
 ])('Unbound, %s', (_, address, zone, server) => {
   let unbound: ReturnType<typeof start>;
-  beforeAll(async () => void (unbound = await startUnbound(address, zone, server)));
+  beforeAll(async () => void (unbound = await startResolver(address, zone, server)));
   const resolve = async (name: string, subnet: string, ...words: string[]) =>
     (await dig(address, name, `+subnet=${subnet}`, '+short', ...words)).trim().split('\n').at(-1);
 
