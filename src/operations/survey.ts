@@ -19,6 +19,8 @@ const BATCH_WORK = 15_000;
 const CHANGED_REST_PER_WORK = 4;
 const REST_PER_WORK = 29;
 const LOOK_EVERY_MS = 500;
+/** Starting a process would slow the reply that asked for it, which takes up to so long. */
+const REPLY_MS = 200;
 /** A finding counts as this much older once the pool's answers have changed. */
 const MOVED_MS = 60_000;
 
@@ -133,5 +135,5 @@ export async function surveyLosses(loop: Loop, wanted?: PlannedPool[]): Promise<
   };
   // A prediction that fails here also fails in what-if, which reports it.
   const finish = (): boolean => askedMs.delete(loop);
-  pause(0, undefined, { ref: false }).then(carryOn).then(finish, finish);
+  pause(REPLY_MS, undefined, { ref: false }).then(carryOn).then(finish, finish);
 }
