@@ -1,4 +1,4 @@
-// usage: soak.ts [DURATION [mixed]]. PlannerState under queries, flapping health, reloads and scrapes.
+// usage: soak.ts [DURATION [mixed]]. Memory under queries, flapping health, reloads and scrapes.
 import { writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as pause } from 'node:timers/promises';

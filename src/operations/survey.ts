@@ -116,17 +116,18 @@ async function renewSome(loop: Loop, sinceMs: number): Promise<boolean> {
 }
 
 /**
- * Brings the findings for these pools, or for all, up to date if that is little work. Otherwise it
- * returns at once, and they follow in the background.
+ * Brings the findings for these pools, or for all, up to date if that is little work. Otherwise they
+ * follow in the background.
  */
 export async function surveyLosses(loop: Loop, wanted?: PlannedPool[]): Promise<void> {
   const { pools, nowMs } = loop.snapshot();
   const stale = (wanted ?? [...pools.values()]).filter(isStale);
-  if (sum(stale.map(workOf)) <= PROMPT_WORK) {
-    const [startMs, breathe] = [performance.now(), createBreather()];
-    for (const pool of stale) note(pool, await survivableLosses(pool, nowMs, breathe), startMs);
-    return;
-  }
+  // Or each new member would leave its pool without a finding.
+  const lists = [stale, stale.filter(isUnsurveyed)];
+  const prompt = lists.find((list) => sum(list.map(workOf)) <= PROMPT_WORK) ?? [];
+  const [startMs, breathe] = [performance.now(), createBreather()];
+  for (const pool of prompt) note(pool, await survivableLosses(pool, nowMs, breathe), startMs);
+  if (prompt === stale) return;
   const isRunning = askedMs.has(loop);
   askedMs.set(loop, performance.now());
   if (isRunning) return;
