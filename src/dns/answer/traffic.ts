@@ -83,6 +83,8 @@ function fit(traffic: TrafficCounters, layout: Layout): void {
     traffic.depth = clamp(Math.floor(SAMPLE_SLOTS / positions.length), MIN_DEPTH, MAX_DEPTH);
     traffic.totals = new Float64Array(positions.length);
     traffic.groups = new Uint16Array(positions.length * traffic.depth);
+    // Until it first changes, V8 takes the salt for a constant, and must then compile the path again.
+    beginSample(traffic);
   }
   traffic.layout = layout;
 }
@@ -113,7 +115,11 @@ export function takeSample(traffic: TrafficCounters): TrafficSample {
   lengths.forEach((length, set) => {
     for (let slot = 0; slot < length; slot++) groups[end++] = traffic.groups[set * depth + slot]!;
   });
+  beginSample(traffic);
+  return { totals, groups, depth };
+}
+
+function beginSample(traffic: TrafficCounters): void {
   traffic.totals.fill(0);
   traffic.salt = combine(traffic.salt, 1);
-  return { totals, groups, depth };
 }
