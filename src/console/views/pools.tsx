@@ -54,7 +54,10 @@ function WorstLoss({ pool: { regions } }: RankedPool): VNode {
     (it) => it.after_loss?.predicted_high ?? 0,
   );
   const after = worst?.after_loss;
-  if (!after && fatal.length === 0) return <span class="muted">{NO_VALUE}</span>;
+  if (!after && fatal.length === 0) {
+    const isPending = regions.some(({ survivable }) => survivable === null);
+    return <span class="muted">{isPending ? 'Being worked out' : NO_VALUE}</span>;
+  }
   const range = after ? loadRange(after.predicted_low, after.predicted_high) : 'No region left';
   return (
     <>
@@ -91,7 +94,7 @@ export function Pools({ query }: { query: URLSearchParams }): VNode {
     <>
       <Heading
         title="Pools"
-        aside={<SearchField query={query} name="search" label="Search pools and names" />}
+        aside={<SearchField query={query} name="search" label="Pool or name" />}
       />
       <div class="panel">
         <PoolTable rows={rows} />
