@@ -19,7 +19,7 @@ function draw(shares: Float64Array, { start, order }: ClientClass, luck: number)
 }
 
 /**
- * Takes each step's answers, and gives the shares that traffic really follows. Small resolvers
+ * `follow` takes each step's answers, and `followed` is then what traffic does. Small resolvers
  * follow over one TTL, big ones in lumps, some clients far later, and connections as they end.
  */
 export function createCaches({ resolvers, names, places }: World, { classes }: View, dice: Dice) {
@@ -63,30 +63,45 @@ export function createCaches({ resolvers, names, places }: World, { classes }: V
     }
   }
 
-  return (shares: Float64Array, alive: number[]): Float64Array => {
+  /** By class: how many leading regions it has ever been sent to. The rest need no work. */
+  const reach = new Uint8Array(classes.length);
+  function extendReach(shares: Float64Array): void {
+    classes.forEach(({ start, order }, each) => {
+      for (let rank = reach[each]; rank < order.length; rank++)
+        if (shares[start + rank] > 0) reach[each] = rank + 1;
+    });
+  }
+  extendReach(base);
+
+  function follow(shares: Float64Array, alive: number[]): void {
     const step = history.push(shares) - 1;
-    for (const lump of due.flatMap((slots) => slots[step % slots.length])) {
-      lumped[lump.held] -= lump.part;
-      lump.held = draw(shares, lump.of, luckOf(lump.id, step));
-      lumped[lump.held] += lump.part;
+    if (shares !== history[step - 1]) extendReach(shares);
+    for (const slots of due) {
+      for (const lump of slots[step % slots.length]) {
+        lumped[lump.held] -= lump.part;
+        lump.held = draw(shares, lump.of, luckOf(lump.id, step));
+        lumped[lump.held] += lump.part;
+      }
     }
     const anyDead = alive.includes(0);
-    for (const each of classes) {
+    const staleShare = resolvers.stale;
+    for (let index = 0; index < classes.length; index++) {
+      const each = classes[index];
       const { sticky, stickyS } = names[each.name];
       const ttlSteps = due[each.name].length;
-      const expired = history[step - ttlSteps] ?? base;
-      const end = each.start + each.order.length;
+      const expired = step < ttlSteps ? base : history[step - ttlSteps];
+      const end = each.start + reach[index];
       for (let at = each.start; at < end; at++) {
         cached[at] += (shares[at] - expired[at]) / ttlSteps;
         stale[at] += staleRate * (shares[at] - stale[at]);
         const obedient = fluidAt[each.place] * cached[at] + lumped[at];
-        resolved[at] = obedient + resolvers.stale * (stale[at] - obedient);
+        resolved[at] = obedient + staleShare * (stale[at] - obedient);
         connected[at] += (STEP_S / stickyS) * (resolved[at] - connected[at]);
       }
       if (anyDead && sticky > 0) reconnect(each, alive);
       for (let at = each.start; at < end; at++)
         followed[at] = resolved[at] + sticky * (connected[at] - resolved[at]);
     }
-    return followed;
-  };
+  }
+  return { follow, followed, reach };
 }

@@ -51,7 +51,7 @@ export function play(world: World, create: CreateController): Result {
   const { classes } = view;
   const demand = demandOf(world, view);
   const dice = diceOf(world.seed + 2e6);
-  const follow = createCaches(world, view, dice);
+  const { follow, followed, reach } = createCaches(world, view, dice);
   // Caches flatten query counts, and each class has its own ratio of queries to traffic.
   const perQuery = classes.map(({ name }) => dice.logNormal(0.5) / Math.sqrt(names[name].ttl));
 
@@ -135,12 +135,12 @@ export function play(world: World, create: CreateController): Result {
       ...{ t, reports: inbox, healthy: aliveAt(t - DETECTION_S), drained: truth.drainedAt(t) },
       queries: () => demand[Math.max(0, step - 6)].map((each, at) => each ** 0.7 * perQuery[at]),
     });
-    const followed = follow(shares, aliveAt(t));
+    follow(shares, aliveAt(t));
     const [loads, capacities, all] = [truth.fixed.slice(), truth.capacityAt(t), sum(demand[step])];
     for (let each = 0; each < classes.length; each++) {
       const { start, rtt, byDistance } = classes[each];
       const amount = demand[step][each];
-      for (let rank = 0, at = start; rank < rtt.length; rank++, at++) {
+      for (let rank = 0, at = start; rank < reach[each]; rank++, at++) {
         loads[truth.server[at]] += amount * followed[at];
         if (byDistance) totals.latency += amount * followed[at] * rtt[rank];
         if (before && before !== shares)

@@ -6,8 +6,9 @@ import { loadConfiguration } from '../../src/catalog/sources/load.ts';
 import type { Config, Strategy } from '../../src/model/config.ts';
 import { queryKey, type Facts, type LoadFact, type QueryCounts } from '../../src/model/facts.ts';
 import type { Groups } from '../../src/model/group.ts';
+import { addVector, centreOf, unitVector, type Vector } from '../../src/model/place.ts';
 import type { Steering } from '../../src/model/plan.ts';
-import { groupAt, groupOfRule } from '../../src/steering/map/order.ts';
+import { groupAt, groupOfRule, usesDistance } from '../../src/steering/map/order.ts';
 import { emptyState, plan, whatIf } from '../../src/steering/plan/index.ts';
 import { forEachPool } from './compose.ts';
 import type { Controller, View } from './controller.ts';
@@ -66,9 +67,10 @@ function configure(view: View, strategy: Strategy): Config {
   }
 }
 
-/** Puts each class in a client group, which is sized by its addresses as the client map's are. */
+/** Puts each class in a client group, which has the size and centre of its addresses as the client map's do. */
 function locate(view: View, config: Config) {
   const groups: Groups = config.routings.map(() => []);
+  const positions = config.routings.map((): Vector[] => []);
   const classes = view.classes.map((each) => {
     const name = config.names.findIndex((other) => other.name.startsWith(hostOf(each.name)));
     const routing = config.routings[config.names[name].routing];
@@ -83,6 +85,11 @@ function locate(view: View, config: Config) {
     );
     if (group < 0) group = list.push({ ...found, size: 0 }) - 1;
     list[group].size += nets;
+    if (usesDistance(routing)) {
+      const total = (positions[config.names[name].routing][group] ??= [0, 0, 0]);
+      addVector(total, unitVector({ latitude: lat, longitude: lon }), nets);
+      list[group].centre = centreOf(total);
+    }
     return { ...each, name, group };
   });
   return { groups, classes };

@@ -1,4 +1,5 @@
 import type { RegionIndex } from './config.ts';
+import type { Coordinates } from './place.ts';
 
 /** Clients that one routing treats alike, whatever health and load do. */
 export interface ClientGroup {
@@ -10,6 +11,8 @@ export interface ClientGroup {
   fenced: boolean;
   /** Roughly how many networks the group holds: a hint at its part of the demand. At least 1. */
   size: number;
+  /** The middle of those networks, where they are located. */
+  centre?: Coordinates;
 }
 
 /** The groups of each routing, by its position in `Config.routings`. */

@@ -8,7 +8,7 @@ import { replaceFile } from '../../system/files.ts';
 import { VERSION } from '../../system/package.ts';
 
 /** Raise it whenever the layout or the meaning of anything cached changes. */
-const FORMAT = 2;
+const FORMAT = 3;
 /** The format, a checksum of all that follows, and the length of the header. */
 const PREAMBLE_BYTES = 12;
 /** The most recently used files of each kind that are kept. A geo index is named `atlas` on disk. */

@@ -5,10 +5,10 @@ import { OperatorError } from '../../model/problem.ts';
 import { findCells, type MapData } from './cells.ts';
 import type { ClientMap } from './client-map.ts';
 import { familiesOfCells, hiddenRuleFinder } from './hidden.ts';
-import { cellLabeller, cellSizes } from './labels.ts';
+import { cellLabeller } from './labels.ts';
 import type { NeighbourTimes } from './round-trips.ts';
 import { dependsOnClient, groupAt } from './order.ts';
-import { byFamily, relabel, type ByFamily } from './partition.ts';
+import { byFamily, countNetworks, relabel, type ByFamily } from './partition.ts';
 import { buildRangeTable } from './range-table.ts';
 import { routingKeys } from './routing-keys.ts';
 import { unmatchedRuleFinder, type RuleFaults } from './rules.ts';
@@ -51,7 +51,7 @@ class Shelf<Part extends Uint16Array | Uint32Array> {
 
 function buildWhole(config: Config, data: MapData): BuiltMap {
   const { partitions, cells, neighbours } = findCells(config, data);
-  const labelCells = cellLabeller(config, cells, cellSizes(partitions[0], cells.length));
+  const labelCells = cellLabeller(config, cells, countNetworks(partitions, cells.length));
   const entries = new Shelf<Uint32Array>();
   const cellLabels = new Shelf<Uint16Array>();
   const layouts = new Map<string, { tables: ByFamily<number>; cellStart: number }>();

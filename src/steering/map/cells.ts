@@ -1,4 +1,5 @@
 import type { Config } from '../../model/config.ts';
+import { addVector, unitVector, type Vector } from '../../model/place.ts';
 import { OperatorError } from '../../model/problem.ts';
 import { coordinatesOf, locationKey, type GeoIndex } from './geo-index.ts';
 import { CARRIES_IPV4, FIRST_NODE } from './client-map.ts';
@@ -11,7 +12,7 @@ import {
 } from './round-trips.ts';
 import { measuredPartitions, timesOfNeighbours } from './neighbours.ts';
 import { dependsOnClient, usesLatency } from './order.ts';
-import { byFamily, overlay, type ByFamily, type Partition } from './partition.ts';
+import { byFamily, countNetworks, overlay, type ByFamily, type Partition } from './partition.ts';
 import { keyOfMatch, keysOfArea } from './rules.ts';
 import { findStretches, type Stretch } from './stretches.ts';
 
@@ -22,6 +23,8 @@ export const MAX_CELL_LABELS = 64_000_000;
 export interface Cell {
   block: number | undefined;
   client: Client;
+  /** Added up, of all the networks that rank the regions as it does. */
+  positions: Vector;
 }
 
 export interface MapData {
@@ -34,6 +37,7 @@ export interface MapData {
 interface Origin extends Client {
   /** From `rankingKeyer`. Of the sites that share it, `ranks` is the first one's. */
   ranking: string;
+  positions: Vector;
 }
 
 export function evidenceOf(
@@ -83,6 +87,8 @@ function findOrigins(
   const [rank, rankingOf] = [regionRanker(config), rankingKeyer(config)];
   const origins: Origin[] = [];
   const known = new Map<string, number>();
+  const positionsOf = new Map<string, Vector>();
+  const networks = countNetworks(geoIndex.sites, geoIndex.areaIds.length);
   const namesAsn = [...named].some((key) => key.startsWith('asn '));
   const originOfSite = geoIndex.areaIds.map((areaId, site) => {
     const area = areas[areaId]!;
@@ -100,9 +106,14 @@ function findOrigins(
         ...evidenceOf('neighbours', neighbourRoundTrips(neighbourRow)),
       ];
       const ranks = coordinates && rank(coordinates);
-      origin = origins.push({ keys: [...asnKeys, ...area.keys], ranks, ranking, evidence }) - 1;
+      const positions = positionsOf.get(ranking) ?? [0, 0, 0];
+      positionsOf.set(ranking, positions);
+      const keys = [...asnKeys, ...area.keys];
+      origin = origins.push({ keys, ranks, ranking, evidence, positions }) - 1;
       known.set(signature, origin);
     }
+    if (coordinates)
+      addVector(origins[origin]!.positions, unitVector(coordinates), networks[site]!);
     return origin;
   });
   return { originOfSite, origins };
@@ -132,7 +143,11 @@ function cellFinder(
     }
     const signature = `${block},${moves},${client.keys.join()}|${client.ranks ? origin.ranking : ''}`;
     let cell = known.get(signature);
-    if (cell === undefined) known.set(signature, (cell = cells.push({ block, client }) - 1));
+    if (cell === undefined) {
+      cell =
+        cells.push({ block, client, positions: client.ranks ? origin.positions : [0, 0, 0] }) - 1;
+      known.set(signature, cell);
+    }
     if (cells.length <= maxCells) return cell;
     throw new OperatorError(
       `The client map is too large: ${mapped} different sets of regions and rules tell apart more than ${maxCells} kinds of client`,

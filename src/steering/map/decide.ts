@@ -1,6 +1,6 @@
 import type { Config, RegionIndex, Routing, Rule } from '../../model/config.ts';
 import type { ClientGroup } from '../../model/group.ts';
-import type { Coordinates } from '../../model/place.ts';
+import { unitVector, type Coordinates } from '../../model/place.ts';
 import { clearlyFaster, type RoundTrip } from './round-trips.ts';
 import { groupAt, groupLedBy, groupOfRule, RANKED_BY_CLIENT } from './order.ts';
 import { usesDistance, usesLatency } from './order.ts';
@@ -28,11 +28,6 @@ export type Decision =
   | { by: 'latency'; leaders: RegionIndex[]; evidence: Evidence }
   | { by: 'distance'; leaders: RegionIndex[] }
   | { by: 'default' };
-
-function unitVector({ latitude, longitude }: Coordinates): [number, number, number] {
-  const [north, east] = [(latitude * Math.PI) / 180, (longitude * Math.PI) / 180];
-  return [Math.cos(north) * Math.cos(east), Math.cos(north) * Math.sin(east), Math.sin(north)];
-}
 
 /** Gives, by region, a figure that grows with its distance. It runs for every place on earth, so it takes no arc. */
 function remotenessFinder(config: Config): (client: Coordinates) => Float64Array {

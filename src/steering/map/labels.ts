@@ -1,11 +1,11 @@
 import type { Config, Routing, Rule } from '../../model/config.ts';
 import type { ClientGroup } from '../../model/group.ts';
+import { addVector, centreOf, type Vector } from '../../model/place.ts';
 import { OperatorError } from '../../model/problem.ts';
 import type { Cell } from './cells.ts';
 import { CARRIES_IPV4, FIRST_GROUP } from './client-map.ts';
 import { decideHome, groupOfDecision, type Decision } from './decide.ts';
 import { usesDistance, usesLatency } from './order.ts';
-import type { Partition } from './partition.ts';
 import { rulesByKey } from './rules.ts';
 
 const MAX_GROUPS = 2 ** 16 - FIRST_GROUP;
@@ -18,14 +18,6 @@ export interface Labelling {
   labels: Uint16Array;
   groups: ClientGroup[];
   unlocated: number;
-}
-
-/** How many IPv4 /24s each cell holds. Most of IPv6 is empty, so its extent says nothing. */
-export function cellSizes({ lengths, values }: Partition, cellCount: number): Float64Array {
-  const sizes = new Float64Array(cellCount);
-  const networks = Float64Array.from({ length: 33 }, (_, length) => 2 ** (24 - length));
-  for (let at = 0; at < lengths.length; at++) sizes[values[at]!]! += networks[lengths[at]!]!;
-  return sizes.map(Math.round);
 }
 
 /** Gives each cell's three nearest of some regions, a byte for each and the nearest lowest. */
@@ -76,6 +68,10 @@ export function cellLabeller(
   const findNearest = nearestFinder(cells);
   const blocks = Int8Array.from(cells, ({ block }) => block ?? ROUTED);
   const measured = Uint8Array.from(cells, ({ client }) => Number(client.evidence.length > 0));
+  const directions = cells.map(({ positions }) => {
+    const length = Math.hypot(...positions) || 1;
+    return positions.map((part) => part / length) as Vector;
+  });
   const keyLists: string[][] = [];
   const byKeys = new Map<string, number>();
   const keyListOfCell = Uint32Array.from(cells, ({ client: { keys } }) => {
@@ -85,6 +81,7 @@ export function cellLabeller(
 
   return (routing) => {
     const groups: ClientGroup[] = [];
+    const positions: Vector[] = [];
     const byContent = new Map<string, number>();
     const known = new Map<Rule | number, number>();
     /** `key` is the same for the same decision. */
@@ -93,6 +90,7 @@ export function cellLabeller(
       const content = `${group.order.join()} ${group.spread} ${group.fenced}`;
       const index = byContent.get(content) ?? groups.push(group) - 1;
       byContent.set(content, index);
+      positions[index] ??= [0, 0, 0];
       known.set(key, index);
       return index;
     }
@@ -124,7 +122,9 @@ export function cellLabeller(
       }
       labels[cell] = FIRST_GROUP + group;
       groups[group]!.size += sizes[cell]!;
+      addVector(positions[group]!, directions[cell]!, sizes[cell]!);
     }
+    groups.forEach((group, at) => (group.centre = centreOf(positions[at]!)));
     if (groups.length > MAX_GROUPS) {
       throw new OperatorError(`A name divides its clients into more than ${MAX_GROUPS} groups`);
     }

@@ -18,6 +18,17 @@ export function uniformPartition(value: number): Partition {
   return { lengths: Uint8Array.of(0), values: Uint32Array.of(value) };
 }
 
+/** How many IPv4 /24s have each value. Most of IPv6 is empty, so its extent says nothing. */
+export function countNetworks(
+  [{ lengths, values }]: ByFamily<Partition>,
+  count: number,
+): Float64Array {
+  const sizes = new Float64Array(count);
+  const networks = Float64Array.from({ length: 33 }, (_, length) => 2 ** (24 - length));
+  for (let at = 0; at < lengths.length; at++) sizes[values[at]!]! += networks[lengths[at]!]!;
+  return sizes.map(Math.round);
+}
+
 /** Takes prefixes in address order. */
 export class PartitionWriter {
   count = 0;

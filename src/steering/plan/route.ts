@@ -4,6 +4,16 @@ import { addOption, BLEND_MS, choose, createOptions, type Options } from './choi
 import { bestOf, Priority, type Ranking } from './eligibility/index.ts';
 import { costsOf, type Order, type RoutedGroup, type Topology } from './topology.ts';
 
+/**
+ * Which of a region's own clients leave first. By `loss`, those with the least latency to lose.
+ * `alike`, all those whose next choice has room. `blind`, all of them, wherever they have to go.
+ */
+export const SHEDDINGS = ['loss', 'alike', 'blind'] as const;
+export type Shedding = (typeof SHEDDINGS)[number];
+
+/** Blind clients leave over a span of prices so wide that no difference between them matters. */
+export const spanOf = (shedding: Shedding): number => (shedding === 'blind' ? 1500 : BLEND_MS);
+
 /** All that load has to say about where clients go. Lists are by region. */
 export interface Prices {
   /** What using it costs on top of the way there. It is 0 where there is room. */
@@ -12,8 +22,7 @@ export interface Prices {
   floors: Float64Array;
   /** The most that its own clients are charged, so that they push no other region past that. */
   limitMs: number;
-  /** Its own clients leave over this span of prices. The wider, the more alike all groups do. */
-  spansMs: Float64Array;
+  sheddings: Shedding[];
   /**
    * Under `halve`: the part that it admits of the clients passed on to it, whatever they would
    * choose. The floors then also hold for clients whose home is out of service.
@@ -43,7 +52,7 @@ export function freePrices(regionCount: number): Prices {
     pricesMs: zeros,
     floors: zeros,
     limitMs: Infinity,
-    spansMs: zeros.map(() => BLEND_MS),
+    sheddings: Array<Shedding>(regionCount).fill('alike'),
   };
 }
 
@@ -51,7 +60,7 @@ export function samePrices(left: Prices, right: Prices): boolean {
   return (
     sameItems(left.pricesMs, right.pricesMs) &&
     sameItems(left.floors, right.floors) &&
-    sameItems(left.spansMs, right.spansMs) &&
+    sameItems(left.sheddings, right.sheddings) &&
     sameItems(left.admits ?? [], right.admits ?? [])
   );
 }
@@ -156,7 +165,7 @@ function stay(
   const costMs =
     wayMs +
     Math.min(prices.pricesMs[region]!, isHome ? ownLimitOf(topology, prices, region) : Infinity);
-  const spanMs = isHome ? prices.spansMs[region]! : BLEND_MS;
+  const spanMs = isHome ? spanOf(prices.sheddings[region]!) : BLEND_MS;
   addOption(options, region, costMs + BLEND_MS - spanMs, BLEND_MS / spanMs);
   return costMs + BLEND_MS;
 }
@@ -201,7 +210,12 @@ function walk(router: Router, ranking: Ranking, group: Order, amount: number): n
     let next = at + 1;
     if (seat(router, ranking, region, seated)) {
       const costsMs = costsOf(router.topology, group);
-      let bestMs = stay(router, region, region === home, costsMs[at]!);
+      // Otherwise the first step costs every group of the home the same.
+      const isByLoss = at > 0 || router.prices.sheddings[region] === 'loss';
+      const wayMs = isByLoss
+        ? costsMs[at]!
+        : (costsMs[1] ?? 0) - router.topology.leavingMs[region]!;
+      let bestMs = stay(router, region, region === home, wayMs);
       let moving = seated * (1 - floorAt(router, ranking, region, region === home));
       // Costs rise along the order, so nothing far past the cheapest region needs a look.
       for (; next < order.length && moving > 0 && costsMs[next]! < bestMs; next++) {

@@ -6,6 +6,7 @@ import { z } from 'zod';
 import { BREAKER_STATES } from '../../model/plan.ts';
 import { sharedStayingHome, stayingHome, type LaggedFlows } from './capacity/index.ts';
 import { NO_RAMPS, type Ramps } from './eligibility/index.ts';
+import { SHEDDINGS } from './route.ts';
 import { emptyState, type PlannerState } from './state.ts';
 
 const fraction = z.number().min(0).max(1);
@@ -30,6 +31,7 @@ export const savedRegionSchema = z.object({
   demand: ratio.optional(),
   unmoved: ratio.optional(),
   surprise: ratio.optional(),
+  bias: ratio.optional(),
   scatter: ratio.optional(),
   peak: ratio.optional(),
   peakMs: time.optional(),
@@ -37,7 +39,6 @@ export const savedRegionSchema = z.object({
   stuckMs: time.optional(),
   stalls: z.number().int().min(0).max(10).optional(),
   hotMs: time.optional(),
-  missedMs: time.optional(),
   isMisled: z.boolean().optional(),
   lumps: z.number().int().min(0),
   lumpMs: time.optional(),
@@ -46,7 +47,7 @@ export const savedRegionSchema = z.object({
   admit: fraction,
   priceMs: z.number().min(0).optional(),
   floor: fraction.optional(),
-  spanMs: z.number().positive().optional(),
+  shedding: z.enum(SHEDDINGS).optional(),
   easedFrom: fraction.optional(),
   halvedMs: time.optional(),
   shedCalls: z.number().int().min(0),
@@ -82,7 +83,6 @@ const CLOCK_READINGS = [
   'peakMs',
   'stuckMs',
   'hotMs',
-  'missedMs',
   'lumpMs',
   'halvedMs',
   'breakerMs',
@@ -189,7 +189,7 @@ export function adoptRegions(state: PlannerState, regions: [string, SavedRegion]
       admit,
       priceMs,
       floor,
-      spanMs,
+      shedding,
       easedFrom,
       halvedMs,
       shedCalls: calls,
@@ -198,7 +198,7 @@ export function adoptRegions(state: PlannerState, regions: [string, SavedRegion]
     reports.set(name, { report, reportMs, intervalMs, load, capacity });
     breakers.set(name, { breaker, breakerMs, ejections, ejectedFor, strikes, struckMs, tried });
     estimates.set(name, estimate);
-    allocations.set(name, { keep, admit, priceMs, floor, spanMs, easedFrom, halvedMs });
+    allocations.set(name, { keep, admit, priceMs, floor, shedding, easedFrom, halvedMs });
     shedCalls.set(name, calls);
   }
   return {

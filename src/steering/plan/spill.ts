@@ -6,9 +6,7 @@ import type { Split, Steering } from '../../model/plan.ts';
 import { homeOf } from './route.ts';
 import type { Planned } from './state.ts';
 import type { RoutedGroup } from './topology.ts';
-
-/** Fewer queries a second than this from a region's clients are a few digs, and say nothing. */
-const TELLING_RATE = 0.2;
+import { HEARD_QUERIES_PER_SECOND } from './traffic.ts';
 
 export interface MeanSpill {
   shares: { region: string; share: number }[];
@@ -49,7 +47,7 @@ export function meanSpills({
   });
 
   const spills = byTraffic.map((counted, home): MeanSpill => {
-    const isTelling = sum(counted) >= TELLING_RATE;
+    const isTelling = sum(counted) >= HEARD_QUERIES_PER_SECOND;
     const row = isTelling ? counted : byNetworks[home]!;
     const total = sum(row);
     const shares: MeanSpill['shares'] = [];

@@ -1,20 +1,19 @@
 import type { Config, RegionIndex } from '../../model/config.ts';
 import type { ClientGroup, Groups } from '../../model/group.ts';
 import { median } from '../../model/numbers.ts';
-import { distanceKm } from '../../model/place.ts';
+import { distanceKm, type Coordinates } from '../../model/place.ts';
 import { BLEND_MS } from './choice.ts';
 import { findFamilies, type Family } from './families.ts';
 import { forwardingTargets } from './targets.ts';
 
-/** Leaving home must gain this much, so that a region turns guests away before its own clients. */
-const LEAVING_MS = 15;
-/** A round trip in fibre takes 1.5 ms for 100 km, and few clients lie right behind their home. */
-const MS_PER_KM = 0.012;
+/** The price of a move: a region turns guests away before its own clients, and few clients make way. */
+const LEAVING_MS = 30;
+/** Light in fibre, there and back, on a path half again as long as the shortest. */
+const MS_PER_KM = 0.015;
 /** Between regions that have no coordinates: an ocean. */
 const UNKNOWN_MS = 70;
 
-export interface Order {
-  order: RegionIndex[];
+export interface Order extends Pick<ClientGroup, 'order' | 'centre'> {
   /** Filled in by `costsOf`. */
   costsMs?: number[];
 }
@@ -86,7 +85,7 @@ export function findTopology(config: Config, groups: Groups): Topology {
     weights,
     sizes: weights.map((largest, region) => median(shared[region]!) ?? largest),
     leavingMs: weights.map((_, home) =>
-      Math.min(...weights.map((_, to) => (to === home ? Infinity : wayMs(config, home, to)))),
+      Math.min(...weights.map((_, to) => (to === home ? Infinity : lossMs(config, home, to)))),
     ),
     spills,
     checks,
@@ -100,7 +99,7 @@ export function findTopology(config: Config, groups: Groups): Topology {
 }
 
 function withDetours(group: ClientGroup, orders: Map<RegionIndex, RegionIndex[]>): RoutedGroup {
-  const { order, spread, fenced, size } = group;
+  const { order, spread, fenced, size, centre } = group;
   const entries = spread ? [...orders] : [];
   const detours = entries.map(([home, list]): [RegionIndex, Order] => [
     home,
@@ -111,29 +110,36 @@ function withDetours(group: ClientGroup, orders: Map<RegionIndex, RegionIndex[]>
     spread,
     fenced,
     size,
+    centre,
     costsMs: undefined,
     detours: spread ? new Map(detours) : undefined,
   };
 }
 
-function wayMs({ regions }: Config, home: RegionIndex, to: RegionIndex): number {
+/** What clients lose by using another region than their home. They are there, unless a centre is given. */
+function lossMs(
+  { regions }: Config,
+  home: RegionIndex,
+  to: RegionIndex,
+  centre?: Coordinates,
+): number {
   const [one, other] = [regions[home]!.coordinates, regions[to]!.coordinates];
-  return LEAVING_MS + (one && other ? MS_PER_KM * distanceKm(one, other) : UNKNOWN_MS);
+  if (!one || !other) return LEAVING_MS + UNKNOWN_MS;
+  const furtherKm = distanceKm(centre ?? one, other) - distanceKm(centre ?? one, one);
+  return LEAVING_MS + MS_PER_KM * Math.max(0, furtherKm);
 }
 
 /**
- * What a group's clients lose at each place in its order. A region is no worse for them than any
- * that they rank after it, and that one adds at most its distance from their home. The first step
- * costs all of a home's clients the same, so they leave alike while their next choices have room, and
- * a wrong idea of which names carry the traffic does little harm.
+ * What a group's clients lose at each place in its order. Costs rise along it by a whole blend, so
+ * that nobody passes a region that has room.
  */
-export function costsOf({ config, leavingMs }: Topology, group: Order): number[] {
+export function costsOf({ config }: Topology, group: Order): number[] {
   if (group.costsMs) return group.costsMs;
-  const home = group.order[0]!;
-  const costsMs = group.order.map((to) => wayMs(config, home, to));
+  const costsMs = group.order.map((to) => lossMs(config, group.order[0]!, to, group.centre));
+  // A region is no worse for them than any that they rank after it.
   for (let at = costsMs.length - 2; at > 0; at--)
     costsMs[at] = Math.min(costsMs[at]!, costsMs[at + 1]!);
-  costsMs.splice(0, 2, 0, leavingMs[home]!);
+  costsMs[0] = 0;
   for (let at = 2; at < costsMs.length; at++)
     costsMs[at] = Math.max(costsMs[at]!, costsMs[at - 1]! + BLEND_MS);
   return (group.costsMs = costsMs);

@@ -6,8 +6,7 @@ import type { RegionIndex } from '../../model/config.ts';
 import { queryKey, type QueryCounts } from '../../model/facts.ts';
 import { median, sum } from '../../model/numbers.ts';
 import { seededRandom } from '../../model/random.ts';
-import { BLEND_MS } from './choice.ts';
-import { homeOf } from './route.ts';
+import { homeOf, type Shedding } from './route.ts';
 import type { RoutedGroup, Topology } from './topology.ts';
 
 /** The clients of one family and one group that have the same home. */
@@ -19,13 +18,15 @@ export interface Sample {
   part: number;
 }
 
+type Rates = readonly number[] | Float64Array;
+
 export interface Traffic {
   queries: QueryCounts | undefined;
   samples: Sample[];
   /** The TTL of the names that carry the traffic. */
   ttlMs: number;
-  /** See `Prices`. */
-  spanMs: number;
+  /** Only counts that are trusted say enough to single out some clients. */
+  shedding: Shedding;
 }
 
 /** Past this, a few stand for all of a home's clients, so that the model stays small. */
@@ -34,15 +35,12 @@ const SAMPLES_PER_HOME = 32;
 const TELLING_QUERIES_PER_SECOND = 3;
 /** Counts and sizes err in different ways, so a name's traffic divides among groups by both. */
 const BY_SIZE = 0.3;
-/** Caches hide some of a group's traffic from the counts, but not more than this many times. */
-const UNDERCOUNT = 10;
-/**
- * Names that lack some regions leave a home at other prices than the rest. If such a name seems busy
- * and is idle, choosing its clients moves nobody. So unless the broadest names seem to have most of
- * the traffic, all clients leave nearly alike, and those names count for half.
- */
-const MOST = 0.6;
-const WIDE_SPAN_MS = 200;
+/** Fewer queries a second than this from one place are a few digs. More are clients, even beside a flood. */
+export const HEARD_QUERIES_PER_SECOND = 0.2;
+/** Past this trust, the groups that sent no queries are too small a part to take a whole move. */
+const TRUSTED = 0.9;
+/** Of a name's queries. The busiest group of a name in three regions seldom has more. */
+const MOST_IN_ONE_GROUP = 0.6;
 /** Resolvers commonly hold even a TTL of 0 for about this long. */
 const MIN_TTL_MS = 1000;
 /** A flood on a name with a day's TTL must not make the planner wait for days. */
@@ -55,6 +53,22 @@ const CONFINED = 1e-6;
 const doubtOf = (rate: number): number =>
   TELLING_QUERIES_PER_SECOND / (rate + TELLING_QUERIES_PER_SECOND);
 
+/** A group with most of a name's queries may be a flood, which must not hide the real clients. */
+function withoutFlood(counts: Rates): Rates {
+  let [total, busiest] = [0, 0];
+  for (let group = 0; group < counts.length; group++) {
+    total += counts[group]!;
+    if (counts[group]! > counts[busiest]!) busiest = group;
+  }
+  const rest = total - counts[busiest]!;
+  if (rest < TELLING_QUERIES_PER_SECOND || rest > total * (1 - MOST_IN_ONE_GROUP)) return counts;
+  return Float64Array.from(counts, (count, group) =>
+    group === busiest
+      ? total * MOST_IN_ONE_GROUP
+      : (count / rest) * total * (1 - MOST_IN_ONE_GROUP),
+  );
+}
+
 /** With `only`, it supposes that the names of that routing have all the traffic that they could. */
 export function divideTraffic(
   topology: Topology,
@@ -65,7 +79,7 @@ export function divideTraffic(
   const ttlsMs = config.names.map(({ ttl }) => Math.max(MIN_TTL_MS, ttl * 1000));
   const rates = config.names.map((name) => {
     const counts = queries?.get(queryKey(name));
-    return counts?.length === groups[name.routing]!.length ? counts : undefined;
+    return counts?.length === groups[name.routing]!.length ? withoutFlood(counts) : undefined;
   });
   // A query stands for more traffic the longer it is cached: between not at all and in proportion.
   const worths = ttlsMs.map(Math.sqrt);
@@ -83,35 +97,35 @@ export function divideTraffic(
   const narrow = families.flatMap(({ routing, names }) =>
     breadthOf(routing) < broadest && breadthOf(routing) > 1 ? names : [],
   );
-  const isDoubtful = sum(broad.map(partOf)) * (1 - MOST) < sum(narrow.map(partOf)) * MOST;
-  const benefit = isDoubtful && queries ? 1 / broad.length : 0;
+  // Names that lack some regions leave a home at other prices than the rest. If such a name seems busy
+  // and is idle, a price moves the wrong clients. So the broadest names count for at least as much.
+  const lacking = Math.max(0, sum(narrow.map(partOf)) - sum(broad.map(partOf)));
 
-  const networks = groups.map((list) => sum(list.map(({ size }) => size)));
-  const sizes = families.map(({ routing, names, spill }) => {
-    const list = groups[routing]!;
-    const amounts = new Float64Array(list.length);
-    let bySize = (unseen + (breadthOf(routing) === broadest ? benefit : 0)) * names.length;
+  const sizes = groups.map((list) => Float64Array.from(list, ({ size }) => size));
+  const amounts = families.map(({ routing, names, spill }) => {
+    const bySize =
+      (unseen + (breadthOf(routing) === broadest ? lacking / broad.length : 0)) * names.length;
     // Unless counts show traffic on a name that may not spill, the others would shed for it too.
-    if (!spill && only === undefined) bySize *= CONFINED;
+    const blend = {
+      bySize: bySize * (spill || only !== undefined ? 1 : CONFINED),
+      counted: 0,
+      rate: 0,
+    };
+    const parts = new Float64Array(sizes[routing]!.length);
     for (const name of names) {
       const worth = worths[name]! * scale;
-      bySize += BY_SIZE * totals[name]! * worth;
+      blend.bySize += BY_SIZE * totals[name]! * worth;
+      blend.counted += (1 - BY_SIZE) * totals[name]! * worth;
+      blend.rate += totals[name]!;
       const counts = rates[name] ?? [];
       for (let group = 0; group < counts.length; group++)
-        amounts[group]! += (1 - BY_SIZE) * counts[group]! * worth;
+        parts[group]! += (1 - BY_SIZE) * counts[group]! * worth;
     }
-    // The more queries a family has, the less its size speaks for a group that sends none of them.
-    const rate = sum(names.map((name) => totals[name]!));
-    const perAmount = (UNDERCOUNT * networks[routing]!) / (sum(amounts) || 1);
-    const credible = list.map(({ size }, group) =>
-      Math.min(size, size * doubtOf(rate) + amounts[group]! * perAmount),
-    );
-    const each = bySize / sum(credible);
-    for (let group = 0; group < list.length; group++) {
-      const isFree = list[group]!.order.length > 1 && routing === (only ?? routing);
-      amounts[group] = (amounts[group]! + each * credible[group]!) * (isFree ? 1 : CONFINED);
-    }
-    return amounts;
+    addBySize(parts, sizes[routing]!, blend);
+    const list = groups[routing]!;
+    for (let group = 0; group < list.length; group++)
+      if (list[group]!.order.length < 2 || routing !== (only ?? routing)) parts[group]! *= CONFINED;
+    return parts;
   });
 
   let left = 0.5;
@@ -121,10 +135,28 @@ export function divideTraffic(
   const ttlMs = Math.min(ttlsMs[middle ?? 0] ?? MIN_TTL_MS, longestMs);
   return {
     queries,
-    samples: sample(topology, sizes),
+    samples: sample(topology, amounts),
     ttlMs,
-    spanMs: isDoubtful ? WIDE_SPAN_MS : BLEND_MS,
+    shedding: trust > TRUSTED && lacking === 0 ? 'loss' : 'alike',
   };
+}
+
+/**
+ * Adds `bySize` to the `counted` that the groups have, by their sizes. The more queries there are,
+ * the less its size speaks for a group that sends none of them.
+ */
+function addBySize(
+  parts: Float64Array,
+  sizes: Float64Array,
+  { bySize, counted, rate }: { bySize: number; counted: number; rate: number },
+): void {
+  const [doubt, heardPerPart] = [doubtOf(rate), rate / (counted || 1) / HEARD_QUERIES_PER_SECOND];
+  const credible = (group: number): number =>
+    sizes[group]! * Math.min(1, doubt + parts[group]! * heardPerPart);
+  let total = 0;
+  for (let group = 0; group < sizes.length; group++) total += credible(group);
+  for (let group = 0; group < sizes.length; group++)
+    parts[group]! += (bySize * credible(group)) / total;
 }
 
 /** Stratified: one from each equal slice of a home's demand. Every node draws the same. */

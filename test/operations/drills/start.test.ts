@@ -40,7 +40,7 @@ test('a drill that would move nobody is refused, even by force', async () => {
     [`regions/${TOKYO}`, '0s', undefined, `${TOKYO} is already drained,`],
     [`regions/${TOKYO}`, '1h', 'shop', 'already being drained'],
     [`pools/shop/regions/${TOKYO}`, '0s', undefined, /already (drained or down|down or drained)/],
-    ['addresses/192.0.2.1', '0s', 'shop', 'No client is sent'],
+    ['addresses/192.0.2.1', '0s', 'shop', 'is already drained'],
   ] as const) {
     await node.api('POST', `/v1/${subject}/drain`, { over });
     expect(await refusalOf(pool, TOKYO)).toMatch(sentence);

@@ -42,9 +42,14 @@ describe('by distance', () => {
     expect(at('2002:a01:200::')).toBe('resolver /24');
   });
 
-  test('groups count their networks, and match those for bare coordinates', () => {
+  test('groups count and locate their networks, and match those for bare coordinates', () => {
     const group = groupAt(config, config.routings[0]!, PLACE.osaka);
-    expect(built.groups[0]).toContainEqual({ ...group, size: 65_537 });
+    const { latitude, longitude } = PLACE.osaka;
+    const centre = {
+      latitude: expect.closeTo(latitude, 3),
+      longitude: expect.closeTo(longitude, 3),
+    };
+    expect(built.groups[0]).toContainEqual({ ...group, size: 65_537, centre });
   });
 });
 

@@ -20,8 +20,8 @@ test.each(['down', 'drains', 'drilled'] as const)('%s forwards everything, by ro
   expect(world.region('a').feed).toEqual({
     keep: 0,
     forward: [
-      { region: 'c', share: 0.3 },
-      { region: 'b', share: 0.7 },
+      { region: 'c', share: 0.25 },
+      { region: 'b', share: 0.75 },
     ],
     shed: 0,
   });

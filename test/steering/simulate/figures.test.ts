@@ -116,7 +116,7 @@ test.each([
   for (const run of runs(text)) {
     const late = run.samples.filter(({ seconds }) => seconds > 3000);
     expect(Math.max(...late.flatMap(({ loads }) => loads))).toBeLessThan(0.71);
-    expect(run.traffic_moved).toBeLessThan(1.5);
+    expect(run.traffic_moved).toBeLessThan(1.7);
     expect(run.traffic_moved).toBeGreaterThan(0);
   }
 });

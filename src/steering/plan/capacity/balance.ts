@@ -1,39 +1,15 @@
 import { clamp, median, sum } from '../../../model/numbers.ts';
-import { BLEND_MS } from '../choice.ts';
 import { floorOf, type Prices } from '../route.ts';
 import type { Topology } from '../topology.ts';
-import { findFlows, guestsOf, type Flows, type Stream } from './flows.ts';
-import { findPrices, FULL, limitOf, type Room } from './market.ts';
+import { findFlows, guestsOf, type Flows } from './flows.ts';
+import { findPrices, limitOf } from './market.ts';
 import type { Allocation, SteeredRegion } from './state.ts';
+import { judge, SLIGHT, type Situation, type Verdict } from './verdict.ts';
 
-/** Less than this part of a region's capacity is no load to speak of. */
-const SLIGHT = 0.005;
-/** A price that turns guests away may cost a region a few of its own clients too. */
-const MOSTLY = 0.9;
 /** A move must relieve this part of the band. Just under half, which is what the least hot region has to lose. */
 const PRICE_OF_MOVING = 0.45;
 /** And this many times the reports' usual scatter, or it would chase noise. */
 const NOISE_MARGIN = 1.5;
-/** Above the ceiling or when overdue, slow caches are not waited for: this part of what they hold moves too. */
-const IMPATIENCE = 0.5;
-/** A move that missed may have chosen clients who are not there. Over this span, all leave alike. */
-const BLIND_SPAN_MS = 1000;
-
-/** What `balance` starts from. `flows` are what the present prices give. */
-export interface Situation {
-  topology: Topology;
-  regions: SteeredRegion[];
-  streams: Stream[];
-  prices: Prices;
-  flows: Flows;
-  /** By home, in units of capacity. */
-  demand: number[];
-  nowMs: number;
-  /** For new prices. */
-  spanMs: number;
-  /** By region: the load ratio that the slowest caches still hold there, beyond what they should. */
-  lingering?: number[];
-}
 
 export interface Proposal extends Pick<Situation, 'prices' | 'flows'> {
   /** By region. Absent where the present prices stand. */
@@ -57,7 +33,7 @@ export function pricesOf({ config }: Topology, regions: SteeredRegion[]): Prices
     pricesMs,
     floors,
     limitMs: isUnlimited ? Infinity : limitMs,
-    spansMs: Float64Array.from(regions, ({ allocation }) => allocation.spanMs ?? BLEND_MS),
+    sheddings: regions.map(({ allocation }) => allocation.shedding ?? 'alike'),
     admits: isHalving
       ? Float64Array.from(regions, ({ allocation }) => allocation.admit)
       : undefined,
@@ -87,95 +63,6 @@ export function loadsUnder(
   });
 }
 
-interface Verdict extends Room {
-  /** The load ratio that it is headed for. */
-  load: number;
-  isHot: boolean;
-  isCool: boolean;
-  isStalled: boolean;
-  isOverdue: boolean;
-}
-
-/** Says whether a region calls for a change, and how full a new plan may make it. */
-function judge(
-  situation: Situation,
-  region: SteeredRegion,
-  settled: number,
-  isAlone: boolean,
-  serviceChanged: boolean,
-): Verdict {
-  const { topology, prices, flows, demand, lingering, nowMs } = situation;
-  const { highWatermark: high, lowWatermark: low, ceiling } = topology.config.capacity;
-  const {
-    index,
-    capacity,
-    trusted,
-    bursty,
-    estimate,
-    allocation: { keep },
-  } = region;
-  const { arrivals: seen = 0, unmoved = 0, stalls = 0, stuckMs, lumpHarm, missedMs } = estimate;
-  const target = (high + low) / 2;
-  const isFlat = stalls > 0 || stuckMs! < region.reportMs!;
-  const isImpatient =
-    seen > Math.max(high, ceiling) && !isFlat && !estimate.lumps && !serviceChanged;
-  // Once moves have had their time, the reports count for more than the forecast.
-  const isOverdue = missedMs === nowMs && !bursty;
-  const extra =
-    IMPATIENCE * Math.max(0, isImpatient ? lingering![index]! : 0, isOverdue ? seen - settled : 0);
-  const load = settled + extra;
-  const hosted = guestsOf(flows, demand, index) / capacity;
-  const isStalled = stalls > 0 && stuckMs === nowMs;
-  // The report and the forecast must agree, or a move still under way would be made twice.
-  const isHot = trusted && seen > high && (load > high || isStalled || isOverdue);
-  // Guests that would take it well past the band are stopped before its reports show them.
-  const isSwamped = hosted > SLIGHT && load > (trusted ? 2 * high - low : high);
-  const isCool =
-    prices.pricesMs[index]! > 0 &&
-    (bursty
-      ? load < FULL - (high - target) || !!lumpHarm
-      : (!trusted || seen < low) && (load < low || isStalled));
-
-  // A load inside the band is left where it is.
-  let level = Math.max(target, [load, load - hosted].find((each) => each <= high) ?? 0);
-  if (!isHot && !isCool && hosted < SLIGHT) {
-    // Its own clients leave only above the band, and come back only below it.
-    const own = unmoved + (keep * demand[index]!) / capacity;
-    if (keep < 1 && !serviceChanged) level = load;
-    else if (keep < 1 && own >= low) level = Math.min(own, high);
-    else level = Math.max(level, load);
-  }
-  // More guests may come than the model expects, so a host that was too full reopens half way.
-  const isHost =
-    keep > MOSTLY && situation.regions.some((other) => other.out || other.allocation.keep < keep);
-  if (isCool && !serviceChanged && isHost) level = (load + level) / 2;
-  // Each move in a row that had no effect doubles the next one.
-  if (isStalled) level = load + (target - seen) * 2 ** stalls;
-  // One region's reports say nothing of the room elsewhere, so its spill follows the order.
-  if (!trusted && isAlone) level = Infinity;
-
-  let floor = trusted ? 0 : keep;
-  const carried = (lumpHarm ? 1 + lumpHarm : FULL) - unmoved;
-  if (bursty) floor = clamp((carried * capacity) / demand[index]!, 0, 1) || 0;
-  // A group that is busier than it seems comes and goes as one, which looks like a lump.
-  const spanMs = estimate.isMisled || estimate.lumps ? BLIND_SPAN_MS : situation.spanMs;
-  const [fixed, isPinned] = [(unmoved + extra) * capacity, !trusted && keep < 1];
-  return {
-    capacity,
-    demand: demand[index]!,
-    fixed,
-    level,
-    floor,
-    spanMs: isPinned ? prices.spansMs[index]! : spanMs,
-    isPinned,
-    load,
-    isHot: isHot || isSwamped,
-    isCool,
-    isStalled,
-    isOverdue,
-  };
-}
-
 /**
  * The prices that `balance` wants, or nothing while no region calls for a change. The present ones
  * stand unless new ones gain enough to be worth the churn.
@@ -200,7 +87,10 @@ export function balance(situation: Situation, serviceChanged: boolean): Proposal
   );
   // While a load stays high whatever is done, its region takes nobody back.
   if (isUndoing) return { prices, flows };
-  if (verdicts.some(({ isStalled, isOverdue }) => isStalled || isOverdue)) return proposal;
+  // The model is no judge of a move where reports have shown it to be wrong.
+  const isMisjudged = ({ isStalled, isHot, shedding }: Verdict, at: number): boolean =>
+    isStalled || (isHot && shedding === 'blind' && prices.sheddings[at] !== 'blind');
+  if (verdicts.some(isMisjudged)) return proposal;
 
   const after = loadsUnder(proposal.flows, situation);
   const strain = (load: number): number => Math.max(0, load - (high + low) / 2) ** 2;
@@ -256,13 +146,13 @@ function propose(
     const keep = own[index]! > 0 ? kept[index]! / own[index]! : 1;
     const admit =
       priceMs === 0 ? 1 : clamp(guestsOf(flows, demand, index) / passedTo[index]! || 0, 0, 1);
-    const spanMs = prices.spansMs[index]!;
+    const shedding = prices.sheddings[index]!;
     return {
       keep: Math.max(least, thousandths(keep)),
       admit: thousandths(admit),
       priceMs,
       floor,
-      spanMs,
+      shedding,
     };
   });
   return { prices, flows, allocations };

@@ -35,7 +35,8 @@ export function noteBursts(
     estimate.lumpMs = nowMs;
     estimate.lumps += landed.load! > 1 ? SIGHTINGS / 2 : 1;
     const harm = ((landed.load! - 1) * landed.capacity) / capacity;
-    if (harm > Math.max(0, (estimate.peak ?? 0) - 1) + MIN_BURST) {
+    const withBurst = estimate.arrivals! + missing / capacity;
+    if (harm > Math.max(0, withBurst - 1) + MIN_BURST) {
       estimate.lumps += SIGHTINGS;
       estimate.lumpHarm = Math.max(Math.min(harm, 2), estimate.lumpHarm ?? 0);
     }

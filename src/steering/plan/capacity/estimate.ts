@@ -15,10 +15,9 @@ const UNKNOWN_TOGETHER = 30;
 const UNKNOWN_ALONE = 10;
 /** Of an estimate that was taken over from a saved state, and of load that DNS cannot move. */
 const UNSURE = 0.1;
-/** First guesses at the late and the very late part of the traffic, wide enough for any caches. */
-const LATE = 0.5;
-const VERY_LATE = 0.15;
-const LATENESS_UNSURE = 0.5;
+/** First guesses at the late and the very late part of the traffic. Two deviations cover any caches. */
+const LATENESS = [0.5, 0.15];
+const LATENESS_UNSURE = [0.5, 0.25];
 /** How far things wander in ten seconds: demand in one region and in all alike, and lateness. */
 const DRIFT_ALONE = 0.012;
 const DRIFT_TOGETHER = 0.003;
@@ -27,6 +26,11 @@ const DRIFT_OF_LATENESS = 0.005;
 const SURPRISE = 2;
 /** Above the band, a climb may be this many times what the last two reports showed of it. */
 const CLIMB = 2;
+/** Noise averages out over this many lags. Misses that keep this part of its size are no noise. */
+const BIAS_LAGS = 1.5;
+const BIAS_IN_NOISE = 0.3;
+/** As a load ratio: a tenth of the usual band is not worth doubting the model for. */
+const MIN_BIAS = 0.01;
 /** A big resolver takes its clients one way or the other, so traffic that is split is this noisy. */
 const LUMPINESS = 0.15;
 /** Real caches follow no exact exponential, so a move under way is this uncertain. */
@@ -58,7 +62,7 @@ export function recallBelief(regions: SteeredRegion[], last: Belief | undefined)
   const mean = Float64Array.from([
     ...regions.map(({ index, estimate }) => estimate.demand ?? last?.mean[index] ?? 0),
     ...regions.map(({ estimate }) => estimate.unmoved ?? 0),
-    ...(last?.mean.slice(-2) ?? [LATE, VERY_LATE]),
+    ...(last?.mean.slice(-2) ?? LATENESS),
   ]);
   if (last) return { mean, covariance: last.covariance.slice() };
   const unknown = regions.filter(({ estimate }) => estimate.demand === undefined);
@@ -68,7 +72,9 @@ export function recallBelief(regions: SteeredRegion[], last: Belief | undefined)
     unknown.map(({ index }) => [index, UNKNOWN_TOGETHER]),
   );
   for (const { index } of unknown) widen(belief, [[index, UNKNOWN_ALONE]]);
-  mean.forEach((_, at) => widen(belief, [[at, at < mean.length - 2 ? UNSURE : LATENESS_UNSURE]]));
+  mean.forEach((_, at) =>
+    widen(belief, [[at, LATENESS_UNSURE[at - 2 * regions.length] ?? UNSURE]]),
+  );
   return belief;
 }
 
@@ -115,29 +121,36 @@ export function expectLoad(
 export function observe(
   belief: Belief,
   regions: SteeredRegion[],
-  delayed: Flows[],
+  { delayed, lagMs, high }: { delayed: Flows[]; lagMs: number; high: number },
   region: SteeredRegion,
   load: number,
-  isHigh: boolean,
 ): void {
   const { mean } = belief;
-  const { index, estimate } = region;
+  const { index, estimate, bursty, intervalMs = 0 } = region;
   const count = regions.length;
   const { load: expected, slopes, doubt } = expectLoad(belief, regions, delayed, region);
-  const { scatter = MIN_SCATTER, arrivals = load } = estimate;
-  // Two reports in a row above what was expected mean that demand is climbing.
-  const climb = Math.max(0, load - expected) * Math.max(0, estimate.surprise ?? 0);
-  if (isHigh && load > arrivals && !region.bursty)
-    widen(belief, [[index, CLIMB * Math.sqrt(climb)]]);
-  estimate.surprise = clamp(load - expected, -MAX_DEMAND, MAX_DEMAND);
-  const noise = region.bursty
-    ? BURST_NOISE ** 2
-    : scatter ** 2 + Math.min(doubt, (MAX_NOISE_IN_SCATTERS * scatter) ** 2);
+  const { scatter = MIN_SCATTER, arrivals = load, surprise = 0, bias = 0, stalls } = estimate;
+  const miss = load - expected;
+  const noise = bursty
+    ? BURST_NOISE
+    : Math.hypot(scatter, Math.min(Math.sqrt(doubt), MAX_NOISE_IN_SCATTERS * scatter));
+  estimate.surprise = clamp(miss, -MAX_DEMAND, MAX_DEMAND);
+  estimate.bias =
+    bias + (estimate.surprise - bias) * (1 - Math.exp(-intervalMs / (BIAS_LAGS * lagMs)));
+
+  // Each of these says that the model is wrong, and lets the report count for more.
+  const loads = slopes.slice(0, -2);
+  if (load > high && !bursty) {
+    const climb = Math.max(0, miss - noise) * Math.max(0, surprise - noise);
+    if (load > arrivals) widen(belief, [[index, CLIMB * Math.sqrt(climb)]]);
+    const isBiased = estimate.bias * Math.sign(miss) > BIAS_IN_NOISE * noise + MIN_BIAS;
+    if (isBiased) allowJump(belief, loads, index, 2 * estimate.bias ** 2);
+  }
   // Load that has ignored a move is load that cannot be moved.
-  if (estimate.stalls) widen(belief, [[count + index, load - expected]]);
-  const excess = ((load - expected) / SURPRISE) ** 2 - varianceOf(belief, slopes) - noise;
-  if (excess > 0) allowJump(belief, slopes.slice(0, -2), index, excess);
-  correct(belief, slopes, load - expected, noise);
+  if (stalls) widen(belief, [[count + index, miss]]);
+  const excess = (miss / SURPRISE) ** 2 - varianceOf(belief, slopes) - noise ** 2;
+  if (excess > 0) allowJump(belief, loads, index, excess);
+  correct(belief, slopes, miss, noise ** 2);
 
   for (let at = 0; at < count; at++) {
     mean[at] = clamp(mean[at]! + Math.min(0, mean[count + at]!), 0, MAX_DEMAND);

@@ -107,9 +107,13 @@ export function steerCapacity(input: CapacityInput, before: CapacityState, timer
       (!isRecounted && !sameFlows(flows, caches.current)) ||
       regions.some(({ index, trusted }) => !trusted && last?.regions[index]!.trusted);
     const demand = demandOf(topology, regions, learnt.belief.mean);
-    const [slow, due] = [caches.delayed[2]!, flows].map((each) =>
+    const [was, slow, due] = [caches.current, caches.delayed[2]!, flows].map((each) =>
       loadsUnder(each, { regions, demand }),
     );
+    const isEasing =
+      serviceChanged &&
+      regions.some(({ out, warmth }) => !out && warmth < 1) &&
+      regions.every(({ warmth }, at) => warmth < 1 || due![at]! <= was![at]! + 1e-6);
     const lingering = slow!.map((load, at) => (load - due![at]!) * learnt.belief.mean.at(-1)!);
     const situation = {
       topology,
@@ -119,8 +123,10 @@ export function steerCapacity(input: CapacityInput, before: CapacityState, timer
       flows,
       demand,
       nowMs,
+      lagMs: reports.lagMs,
       lingering,
-      spanMs: traffic.spanMs,
+      isEasing,
+      shedding: traffic.shedding,
     };
     wanted = balance(situation, serviceChanged);
   }

@@ -18,10 +18,8 @@ const SUDDEN_FALL = 0.03;
 const MAX_STALLS = 4;
 /** Even the slowest caches measured close three times this part of a gap in one lag. */
 const NO_PROGRESS = 0.05;
-/** By then, all but the slowest caches have followed a move. */
-const PATIENCE_LAGS = 6;
-/** If it takes more very late traffic than this to explain the reports, the wait is halved. */
-const MOST_VERY_LATE = 0.5;
+/** A region that is well above the band, and this far above its forecast for a lag, was misled. */
+const MISLED_BIAS = 0.06;
 
 /** Takes this round's reports into each region's estimate. `arrivals` are in units of capacity. */
 export function learn(
@@ -31,6 +29,7 @@ export function learn(
   last: CapacityRound | undefined,
 ): Pick<CapacityRound, 'belief' | 'learntMs'> & { arrivals: number[] } {
   const { atMs: nowMs, delayed } = caches;
+  const { highWatermark: high, lowWatermark: low } = topology.config.capacity;
   const count = regions.length;
   const belief = recallBelief(regions, last?.belief);
   const { mean } = belief;
@@ -47,12 +46,14 @@ export function learn(
     const { index, estimate, allocation, capacity } = region;
     const load = beforeProxies(region, proxies, arrivals);
     arrivals[index] = load * capacity;
-    observe(belief, regions, delayed, region, load, load > topology.config.capacity.highWatermark);
+    observe(belief, regions, { delayed, lagMs: reports.lagMs, high }, region, load);
     const isHome = allocation.keep === 1 && delayed[1]![index * (count + 1)]! > AT_HOME;
     if (isHome) forgetUnmoved(belief, count, index);
     noteStall(topology, region, nowMs, reports.lagMs);
-    const lags = mean.at(-1)! > MOST_VERY_LATE ? PATIENCE_LAGS / 2 : PATIENCE_LAGS;
-    noteMiss(topology, region, regions, nowMs, lags * reports.lagMs);
+    estimate.hotMs = load > high ? (estimate.hotMs ?? nowMs) : undefined;
+    const isMissing =
+      load > 2 * high - low && (estimate.bias! > MISLED_BIAS || estimate.stalls! > 0);
+    estimate.isMisled = allocation.priceMs ? estimate.isMisled || isMissing : undefined;
     // A dying region reports an empty load for a while before its checks fail.
     const heldMs = nowMs - (estimate.peakMs ?? -Infinity);
     if (
@@ -110,26 +111,4 @@ function noteStall(
   } else if (nowMs - stuckMs >= lagMs) {
     Object.assign(estimate, { stuckMs: nowMs, stalls: Math.min(stalls + 1, MAX_STALLS) });
   }
-}
-
-/** Notes when a region that sheds has stayed above the band too long, while another had less. */
-function noteMiss(
-  { config: { capacity } }: Topology,
-  { estimate, allocation }: SteeredRegion,
-  regions: SteeredRegion[],
-  nowMs: number,
-  patienceMs: number,
-): void {
-  const { arrivals: load = 0, stalls, isMisled } = estimate;
-  const { highWatermark: high, lowWatermark: low } = capacity;
-  const hasLess = ({ out, breaker, estimate: { arrivals = Infinity } }: SteeredRegion): boolean =>
-    !out && breaker === 'closed' && arrivals < load - (high - low);
-  if (!allocation.priceMs) estimate.isMisled = undefined;
-  if (!allocation.priceMs || load <= high || !regions.some(hasLess)) {
-    estimate.hotMs = undefined;
-    return;
-  }
-  const isFar = load > 2 * high - low;
-  if (nowMs - (estimate.hotMs ??= nowMs) >= patienceMs || (stalls && isFar && !isMisled))
-    Object.assign(estimate, { hotMs: nowMs, missedMs: nowMs, isMisled: isMisled || isFar });
 }

@@ -6,7 +6,7 @@
 import type { Config } from '../../../model/config.ts';
 import { clamp } from '../../../model/numbers.ts';
 import { BLEND_MS } from '../choice.ts';
-import { createRouter, ownLimitOf, route, type Prices } from '../route.ts';
+import { createRouter, ownLimitOf, route, spanOf, type Prices, type Shedding } from '../route.ts';
 import type { Topology } from '../topology.ts';
 import type { Stream } from './flows.ts';
 
@@ -20,8 +20,7 @@ export interface Room {
   level: number;
   /** The part of its own clients that it keeps at any price. */
   floor: number;
-  /** See `Prices`. */
-  spanMs: number;
+  shedding: Shedding;
   /** Its price is not for the allocator to set. */
   isPinned: boolean;
 }
@@ -70,9 +69,9 @@ export function findPrices(
   start: Prices,
 ): Prices | undefined {
   const floors = Float64Array.from(rooms, ({ floor }) => floor);
-  const spansMs = Float64Array.from(rooms, ({ spanMs }) => spanMs);
+  const sheddings = rooms.map(({ shedding }) => shedding);
   const measure = (pricesMs: Float64Array): Excess =>
-    measureExcess(topology, rooms, streams, { ...start, floors, spansMs, pricesMs });
+    measureExcess(topology, rooms, streams, { ...start, floors, sheddings, pricesMs });
   let best = measure(
     start.pricesMs.map((price, at) =>
       rooms[at]!.level < Infinity || rooms[at]!.isPinned ? price : 0,
@@ -145,10 +144,10 @@ function measureExcess(
     route(router, ranking, group, part * rooms[home]!.demand, home);
   const [middle, knee] = kneeOf(topology.config.capacity);
   const amounts = router.placed.map((placed, at) => {
-    const { capacity, demand, fixed, level, spanMs } = rooms[at]!;
+    const { capacity, demand, fixed, level, shedding } = rooms[at]!;
     const shed = clamp((fixed + demand - level * capacity) / demand || 0, 0, 1);
     // A price that sends its clients no further than its nearest neighbour leaves its level alone.
-    const overMs = pricesMs[at]! - topology.leavingMs[at]! - BLEND_MS - shed * spanMs;
+    const overMs = pricesMs[at]! - topology.leavingMs[at]! - BLEND_MS - shed * spanOf(shedding);
     const [gentle, steep] = [
       Math.min(level, middle) + overMs / GENTLE_MS,
       knee + overMs / STEEP_MS,

@@ -59,7 +59,8 @@ export function predictLoads(state: CapacityState, gone: boolean[]): (PredictedL
       flows,
       demand,
       nowMs: 0,
-      spanMs: traffic.spanMs,
+      lagMs: 0,
+      shedding: traffic.shedding,
     };
     // By then, each region reports what it is sent.
     loadsUnder(flows, situation).forEach((load, at) => (regions[at]!.estimate.arrivals = load));

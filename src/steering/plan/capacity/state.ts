@@ -1,6 +1,6 @@
 import type { QueryCounts } from '../../../model/facts.ts';
 import type { JudgedRegion, Rankings } from '../eligibility/index.ts';
-import type { Prices } from '../route.ts';
+import type { Prices, Shedding } from '../route.ts';
 import type { Topology } from '../topology.ts';
 import type { Traffic } from '../traffic.ts';
 import type { LaggedFlows, Stream } from './flows.ts';
@@ -14,8 +14,9 @@ export interface Estimate {
   demand?: number;
   /** Load that stays when its clients are sent away. */
   unmoved?: number;
-  /** How far the last report lay from what was expected. */
+  /** How far the last report lay from what was expected, and a running mean of that. */
   surprise?: number;
+  bias?: number;
   /** The usual difference between one report and the next. */
   scatter?: number;
   /** Its demand before any sudden fall, and when it last had that. */
@@ -25,9 +26,8 @@ export interface Estimate {
   stuckAt?: number;
   stuckMs?: number;
   stalls?: number;
-  /** Since when its load has been above the band, and when that last outlasted a move. */
+  /** Since when its load has been above the band. */
   hotMs?: number;
-  missedMs?: number;
   /** A move missed by far, so its clients may not be in the groups that they seem to be in. */
   isMisled?: boolean;
   /** How often a big resolver was seen to take its clients away all at once, and when last. */
@@ -45,7 +45,7 @@ export interface Allocation {
   /** What brings that about under `balance`. Without a price, all its clients are held to `keep`. */
   priceMs?: number;
   floor?: number;
-  spanMs?: number;
+  shedding?: Shedding;
   /** What `keep` was when the region fell silent. */
   easedFrom?: number;
   halvedMs?: number;

@@ -119,8 +119,20 @@ export function judgeEligibility(
       const out = isTakenOut(region) || breaker === 'open';
       const level = Math.min(warmestOf(topology.checks[index]!, health), regionLevel(name));
       const warmth = topology.spills[index] ? level : 1;
-      // The spread comes last: V8 is slow to add fields to a copy.
-      return { breaker, ejections, ejectedFor, tried, down: down[index]!, out, warmth, ...region };
+      // Where weights stand in for capacity, the addresses that serve nobody have none.
+      const capacity = region.capacity * (region.measured ? 1 : rankings.servingParts[index]!);
+      // The spread comes after the new fields: V8 is slow to add them to a copy.
+      return {
+        breaker,
+        ejections,
+        ejectedFor,
+        tried,
+        down: down[index]!,
+        out,
+        warmth,
+        ...region,
+        capacity,
+      };
     }),
     rankings,
     state: {

@@ -18,6 +18,8 @@ export interface Rankings {
   namesShort: number[];
   /** For how many names it has only a fence's sink. */
   namesEmpty: number[];
+  /** The part of its weight that is given out. A name that is all down there says nothing of that. */
+  servingParts: number[];
 }
 
 export function findRankings(
@@ -37,7 +39,8 @@ export function findRankings(
     const { serving, left, kept } = ranked[family]!;
     return { split: positions.get(ranking.key)!, serving, left, kept };
   });
-  return { base, health, distinct, families, ...countNames(topology, ranked) };
+  const servingParts = findServingParts(topology, ranked);
+  return { base, health, distinct, families, servingParts, ...countNames(topology, ranked) };
 }
 
 function rankFamilies(
@@ -60,6 +63,19 @@ function rankFamilies(
     untouched.set(family.profile, ranked);
     return ranked;
   });
+}
+
+function findServingParts({ families, weights }: Topology, ranked: RankedFamily[]): number[] {
+  const [all, given] = [new Float64Array(weights.length), new Float64Array(weights.length)];
+  families.forEach(({ records }, family) => {
+    const { serving } = ranked[family]!;
+    for (let at = 0; at < records.length; at++) {
+      const { region, weight } = records[at]!;
+      all[region]! += weight;
+      if (serving[at]) given[region]! += weight;
+    }
+  });
+  return weights.map((_, region) => given[region]! / all[region]! || 1);
 }
 
 function countNames(
