@@ -10,7 +10,7 @@
 enum { FRAME_BYTES = 2048, RECEIVE_FRAMES = 4096, SEND_FRAMES = 1024, SEND_BUFFER_BYTES = 4 << 20 };
 enum { MEMORY_BYTES = (RECEIVE_FRAMES + SEND_FRAMES) * FRAME_BYTES };
 // XDP_MAX_TX_SKB_BUDGET, from Linux 6.17. Without it or zero-copy, one call sends 32 frames.
-enum { SEND_BUDGET_OPTION = 9 };
+enum { SEND_BUDGET_OPTION = 9, LEAST_SEND_BUDGET = 32 };
 
 typedef struct {
   uint32_t *producer, *consumer, *flags;
@@ -25,7 +25,7 @@ typedef struct {
   Ring fill, receive, send, completion;
   uint64_t spare[SEND_FRAMES];
   uint32_t spare_count, unsent;
-  // The last send left frames that the interface had no room for.
+  // The last send may have left frames behind.
   int blocked;
 } Rings;
 
@@ -139,12 +139,14 @@ static inline int send_frames(Rings *rings) {
   int dropped = 0;
   advance(rings->send.producer, rings->unsent);
   rings->unsent = rings->blocked = 0;
-  // Without zero-copy, one call sends only so many.
-  for (uint32_t left, before = -1; (left = ring_length(&rings->send)) && left < before; before = left) {
+  // A call ends with EBUSY at a dropped frame, and with EAGAIN at its budget or a full interface.
+  // Before Linux 6.17 the ring does not show how far it got, so this reckons what may be left.
+  for (int left = ring_length(&rings->send); left > 0;) {
     int error = send(rings->descriptor, NULL, 0, MSG_DONTWAIT) ? errno : 0;
-    rings->blocked = error == EAGAIN;
-    if (!error) break;
+    rings->blocked = error == EAGAIN || error == EBUSY;
+    if (!rings->blocked) break;
     dropped += error == EBUSY;
+    left -= error == EBUSY ? 1 : LEAST_SEND_BUDGET;
   }
   return dropped;
 }
