@@ -120,6 +120,20 @@ static napi_value describe_interface(napi_env env, napi_callback_info call) {
   return result;
 }
 
+static napi_value read_mac(napi_env env, napi_callback_info call) {
+  struct ifreq request = {0};
+  uint8_t mac[MAC_BYTES] = {0};
+  napi_value result = NULL;
+  int asker = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+  if (asker < 0) return number_or_error(env, -errno);
+  if (if_indextoname(arguments_of(env, call).numbers[0], request.ifr_name) &&
+      !ioctl(asker, SIOCGIFHWADDR, &request))
+    memcpy(mac, request.ifr_hwaddr.sa_data, MAC_BYTES);
+  close(asker);
+  napi_create_buffer_copy(env, MAC_BYTES, mac, NULL, &result);
+  return result;
+}
+
 static napi_value create_queue_map(napi_env env, napi_callback_info call) {
   int entries = arguments_of(env, call).numbers[0];
   return number_or_error(env, create_map(BPF_MAP_TYPE_XSKMAP, sizeof(int32_t), entries));
@@ -207,6 +221,7 @@ int offer_xdp(napi_env env, napi_value exports) {
   return napi_create_object(env, &xdp) == napi_ok &&
          offer(env, xdp, "findInterface", find_interface) &&
          offer(env, xdp, "describeInterface", describe_interface) &&
+         offer(env, xdp, "readMac", read_mac) &&
          offer(env, xdp, "createQueueMap", create_queue_map) &&
          offer(env, xdp, "createSet", create_set) && offer(env, xdp, "setMember", set_member) &&
          offer(env, xdp, "loadFilter", load_filter) &&

@@ -6,6 +6,8 @@ import { loadNativeAddon } from '../native-addon.ts';
 export interface XdpAddon {
   findInterface(name: string): number;
   describeInterface(index: number): Record<'mtu' | 'queues' | 'ethernet' | 'stripsTags', number>;
+  /** Zeros, if the interface is gone. */
+  readMac(index: number): Buffer;
   createQueueMap(entries: number): number;
   createSet(keyBytes: number, entries: number): number;
   setMember(set: number, key: Buffer, present: number): void;

@@ -38,7 +38,7 @@ function carriesVlans(name: string): boolean {
 }
 
 /** Loopback and link-local addresses are left to the kernel, which knows who may reach them. */
-function keysFor(endpoints: Endpoint[]): Buffer[] {
+function keysFor(endpoints: Endpoint[], mac: Buffer): Buffer[] {
   const local = Object.values(networkInterfaces()).flatMap((addresses = []) => addresses);
   return local.flatMap(({ address, netmask, scopeid }) => {
     if (scopeid || address === '::1' || address.startsWith('127.')) return [];
@@ -47,8 +47,8 @@ function keysFor(endpoints: Endpoint[]): Buffer[] {
     const barred = hasBroadcast ? [bytes, bytes.map((byte, at) => byte | ~mask[at]!)] : [bytes];
     const served = endpoints.filter(({ host }) => host === address || host === wildcardOf(address));
     return [
-      ...barred.map((source) => keyOf(source, NO_PORT)),
-      ...served.map(({ port }) => keyOf(bytes, port)),
+      ...barred.map((source) => keyOf(source, NO_PORT, mac)),
+      ...served.map(({ port }) => keyOf(bytes, port, mac)),
     ];
   });
 }
@@ -75,7 +75,7 @@ export function prepareXdp(name: string, release?: Release): Attachment {
     }
     const queueMap = xdp.createQueueMap(MOST_QUEUES);
     const addresses = xdp.createSet(KEY_BYTES, MOST_KEYS);
-    const filter = xdp.loadFilter(buildFilter(addresses, queueMap));
+    const filter = xdp.loadFilter(buildFilter(index, addresses, queueMap));
     const descriptors = [queueMap, addresses, filter];
     const entered = new Set<string>();
 
@@ -84,7 +84,7 @@ export function prepareXdp(name: string, release?: Release): Attachment {
       queueMap,
       attach: () => void descriptors.push(explained(() => xdp.attachFilter(filter, index))),
       follow(endpoints) {
-        const keys = keysFor(endpoints).slice(0, MOST_KEYS);
+        const keys = keysFor(endpoints, xdp.readMac(index)).slice(0, MOST_KEYS);
         const wanted = new Set(keys.map((key) => key.toString('hex')));
         for (const key of new Set([...entered, ...wanted])) {
           if (entered.has(key) === wanted.has(key)) continue;

@@ -16,15 +16,15 @@ import {
   type Line,
 } from './assembler.ts';
 
-/** An address padded to 16 bytes, a port, and the length of the address. */
-export const KEY_BYTES = 20;
+/** An address padded to 16 bytes, a port, the address's length, and our MAC address padded to 8. */
+export const KEY_BYTES = 28;
 /** In a key, it marks an address that no query may come from. */
 export const NO_PORT = 0;
 /** The largest IP packet that this path takes or sends. */
 export const PACKET_BYTES = 1500;
 
 const [RESULT, FIRST, SECOND, THIRD, CONTEXT, FRAME, END, STACK] = [0, 1, 2, 3, 6, 7, 8, 10];
-const Context = { DATA: 0, DATA_END: 4, QUEUE: 16 };
+const Context = { DATA: 0, DATA_END: 4, INTERFACE: 12, QUEUE: 16 };
 const Helper = { LOOK_UP: 1, REDIRECT: 51 };
 const XDP_PASS = 2;
 const UDP = 17;
@@ -34,11 +34,12 @@ const KEY = -KEY_BYTES;
 
 const swapped = (value: number): number => ((value & 0xff) << 8) | (value >> 8);
 
-export function keyOf(address: Uint8Array, port: number): Buffer {
+export function keyOf(address: Uint8Array, port: number, mac: Uint8Array): Buffer {
   const key = Buffer.alloc(KEY_BYTES);
   key.set(address);
   key.writeUInt16BE(port, 16);
   key.writeUInt16LE(address.length, 18);
+  key.set(mac, 20);
   return key;
 }
 
@@ -87,17 +88,23 @@ function checkAddresses(addresses: number, source: number, bytes: number, udp: n
 }
 
 /** Takes unfragmented UDP with plain headers, if it is for `addresses` and a worker has the queue. */
-export function buildFilter(addresses: number, queues: number): Buffer {
+export function buildFilter(index: number, addresses: number, queues: number): Buffer {
   return assemble([
     copy(CONTEXT, FIRST),
+    // A bond hands the filter to its members, whose frames the kernel would drop short of our queues.
+    load(4, FIRST, CONTEXT, Context.INTERFACE),
+    jumpIf(FIRST, '!=', index, 'pass'),
     load(4, FRAME, CONTEXT, Context.DATA),
     load(4, END, CONTEXT, Context.DATA_END),
     ...jumpIfShorter(IP + 2 * TAG_BYTES + PACKET_BYTES + 1, 'fits'),
     jump('pass'),
     'fits',
     ...jumpIfShorter(IP + 2 * TAG_BYTES, 'pass'),
-    // A broadcast or multicast frame.
-    ...passIf(1, 0, '&', 1),
+    // A reply from another host's MAC address would draw that host's traffic to our switch port.
+    load(4, FIRST, FRAME, 0),
+    store(4, STACK, KEY + 20, FIRST),
+    load(2, FIRST, FRAME, 4),
+    store(4, STACK, KEY + 24, FIRST),
     ...skipTag('outer tag'),
     ...skipTag('inner tag'),
     'untagged',
