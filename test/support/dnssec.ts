@@ -35,13 +35,17 @@ function anchorsIn(folder: string) {
 }
 
 /** Asks delv, which trusts only the keys in `folder`, and gives all that it prints. */
-export async function delv(port: number, folder: string, zone: string, ...words: string[]) {
+export const delv = (port: number, folder: string, zone: string, ...words: string[]) =>
+  delvFrom([], folder, zone, '@127.0.0.1', '-p', String(port), ...words);
+
+/** `runner` goes before the command, to run it in another namespace. */
+export async function delvFrom(runner: string[], folder: string, zone: string, ...words: string[]) {
   const keys = anchorsIn(folder).map(
     (it) => `${it.zone} static-key 257 3 ${it.algorithm} "${it.key}";`,
   );
   const file = join(makeFolder({ anchors: `trust-anchors { ${keys.join(' ')} };` }), 'anchors');
-  const server = ['@127.0.0.1', '-p', String(port), '-a', file, `+root=${zone}`];
-  const { stdout, stderr } = await runProgram('delv', [...server, ...words]);
+  const [command, ...rest] = [...runner, 'delv', '-a', file, `+root=${zone}`, ...words];
+  const { stdout, stderr } = await runProgram(command, rest);
   return stdout + stderr;
 }
 

@@ -1,6 +1,10 @@
 import { beforeAll, describe, expect, test } from 'vitest';
+import { delvFrom, makeKey } from '../../support/dnssec.ts';
+import { ADDRESS, threeRegions } from '../../support/example.ts';
+import { makeFolder } from '../../support/folder.ts';
 import { startLinkedNode, type LinkedNode } from '../../support/linked-node.ts';
-import { writeConfig, ZONE } from '../../support/node.ts';
+import { CLIENT, writeConfig, ZONE } from '../../support/node.ts';
+import { eventually } from '../../support/wait.ts';
 
 const PLAIN = '+noedns +noad +norec';
 const EDNS = '+nocookie +edns=0 +noad +norec';
@@ -36,10 +40,19 @@ const SECTION_8: [string, string, object][] = [
   ['8.2.10', '+edns=0 +noad +norec +cookie +nsid +expire +subnet=0.0.0.0/0 soa', withOpt],
 ];
 
+const keys = makeFolder();
+beforeAll(async () => void (await makeKey(keys, 'example.net', '-f', 'KSK')));
+
+const SETTINGS = `  - { name: example.net, file: example.com.zone, dnssec: { keys: ${keys} } }
+dns: { large_replies_per_second: 5 }
+${threeRegions()}`;
+
 describe.each(['native', 'dgram', 'xdp'])('dig, on the %s transport', (transport) => {
   let node: LinkedNode;
   beforeAll(async () => {
-    const config = writeConfig('', { 'example.com.zone': `${ZONE}@ TXT ${'x'.repeat(600)}\n` });
+    const config = writeConfig(SETTINGS, {
+      'example.com.zone': `${ZONE}@ TXT ${'x'.repeat(600)}\n`,
+    });
     node = await startLinkedNode(config, { transport, flags: ['--node-id', 'first'] });
   });
   const ask = (words: string) => node.dig('example.com', ...words.split(' '));
@@ -76,6 +89,39 @@ describe.each(['native', 'dgram', 'xdp'])('dig, on the %s transport', (transport
     }
     expect((await node.dig('example.org')).text).toContain('EDE: 20 (Not Authoritative)');
     expect((await ask('axfr')).text).toContain('Transfer failed');
+  });
+
+  test('a client subnet steers the answer, and comes back with a scope', async () => {
+    for (const host of [node.server.ipv4, node.server.ipv6]) {
+      for (const city of ['tokyo', 'frankfurt'] as const) {
+        const reply = await node.dig(`@${host}`, `+subnet=${CLIENT[city]}`, 'www.example.com');
+        expect(reply.values).toEqual([ADDRESS[city]]);
+        expect(reply.scope).toBeGreaterThan(0);
+      }
+    }
+  });
+
+  test('a signed answer and a signed denial fit a datagram, and validate', async () => {
+    for (const name of ['ns1.example.net', 'none.example.net']) {
+      const { flags, text } = await node.dig('+dnssec', '+ignore', name);
+      expect(flags).not.toContain('tc');
+      expect(text).toContain('RRSIG');
+      const server = `@${node.server.ipv4}`;
+      const printed = await delvFrom(node.client.runner, keys, 'example.net', server, name);
+      expect(printed).toContain('fully validated');
+    }
+  });
+
+  test('large replies are limited, but not with a cookie that was given to the same address', async () => {
+    const cookie = /COOKIE: (\w{48})/.exec((await ask('+cookie soa')).text)![1];
+    async function truncatedOf20(host: string) {
+      const questions = Array.from({ length: 20 }, () => ['example.com', 'txt']).flat();
+      const { text } = await node.dig(`@${host}`, `+cookie=${cookie}`, '+ignore', ...questions);
+      expect(text.match(/status: NOERROR/g)).toHaveLength(20);
+      return text.match(/flags: qr aa tc/g)?.length ?? 0;
+    }
+    expect(await truncatedOf20(node.server.ipv4)).toBe(0);
+    await eventually(async () => (await truncatedOf20(node.server.ipv6)) > 0);
   });
 
   test('the queries came through XDP only if it was asked for', async () => {

@@ -1,4 +1,6 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { seededRandom } from '../../../src/model/random.ts';
 import { makeFolder } from '../../support/folder.ts';
@@ -11,10 +13,15 @@ import { queryOf, read, rightReply, upTo, whileFrozen, WWW } from './support.ts'
 
 const QUEUES = 3;
 const NEEDED = '-all,+net_bind_service,+net_admin,+net_raw,+ipc_lock,+bpf';
+const OTHER_MAC = '02:00:00:00:00:09';
 const big = upTo(8).map((n) => `big TXT ${String(n).padEnd(240, 'x')}\n`);
 const config = writeConfig('dns: { udp_payload_size: 4096, query_log_sample: 1 }\n', {
   'example.com.zone': `${ZONE}* A ${WWW}\n${big.join('')}`,
 });
+
+const [slowCard, full] = ['slow-card.so', 'full'].map((name) => join(makeFolder(), name));
+const source = new URL('slow-card.c', import.meta.url).pathname;
+execFileSync('cc', ['-shared', '-fPIC', '-o', slowCard, source]);
 
 let node: LinkedNode;
 const taken = () => node.metric('spillway_dns_xdp_queries_total');
@@ -30,9 +37,41 @@ async function takenDuring(work: () => Promise<unknown>) {
   return (await taken()) - before;
 }
 
+/** Asks until XDP replies, and leaves no reply on its way to the next test. */
+async function untilTaken(framing: Framing) {
+  const { send, ids } = tapWire(node);
+  await eventually(() => {
+    send(frameOf(queryOf(1), framing));
+    return ids().includes(1);
+  });
+  send(frameOf(queryOf(2), framing));
+  await eventually(() => ids().includes(2));
+}
+
+/** Has `count` queries wait in one queue before its worker sees the first, and expects every reply. */
+async function askAtOnce(count: number) {
+  const { send, ids } = tapWire(node);
+  const arrived = () =>
+    Number(
+      /server0: *\d+ +(\d+)/.exec(readFileSync(`/proc/${node.server.pid}/net/dev`, 'utf8'))![1],
+    );
+  const [first, second] = node.workerPids();
+  const sendAll = async () => {
+    const before = arrived();
+    for (const id of upTo(count)) {
+      send(frameOf(queryOf(id)));
+      // A veth holds only 256 frames on their way to the filter.
+      if (id % 200 === 199) await eventually(() => arrived() > before + id);
+    }
+  };
+  await whileFrozen(first, () => whileFrozen(second, sendAll));
+  await eventually(() => expect(ids()).toEqual(upTo(count)));
+}
+
 beforeAll(async () => {
   // With only the capabilities that the manual lists, and one that lets root reach others' files.
   const runner = ['setpriv', `--bounding-set=${NEEDED},+dac_override`];
+  runner.push('env', `LD_PRELOAD=${slowCard}`, `FULL=${full}`);
   const flags = ['--workers', '2'];
   node = await startLinkedNode(config, { transport: 'xdp', queues: QUEUES, flags, runner });
   await allQueuesTaken();
@@ -109,6 +148,8 @@ test('bad frames get no reply, and harm no other query', async () => {
       ...['198.18.0.9', '198.18.0.255', '127.0.0.1'].map((to) => ({ to })),
       { to: '::1', ipv6: true },
       { macs: ['ff:ff:ff:ff:ff:ff', node.client.mac] },
+      ...inBoth({ macs: [OTHER_MAC, node.client.mac] }),
+      { macs: [mac.replace('02', '06'), node.client.mac] },
       { tags: [0x88a8, 1, 0x8100, 2, 0x8100, 3] },
     ]),
     ...[14, 21, 33, 41].map((length) => frameOf(query).subarray(0, length)),
@@ -161,12 +202,29 @@ test('a reply that would need fragments is truncated', async () => {
 });
 
 test("a wildcard follows the machine's addresses", async () => {
-  const { send, ids } = tapWire(node);
   await node.server.run('ip address add 192.0.2.53/32 dev lo');
-  await eventually(() => {
-    send(frameOf(queryOf(1), { to: '192.0.2.53' }));
-    expect(ids()).toContain(1);
-  });
+  await untilTaken({ to: '192.0.2.53' });
+});
+
+test("the filter follows the interface's MAC address, and the sockets answer meanwhile", async () => {
+  for (const mac of [OTHER_MAC, node.server.mac]) {
+    // The change empties the table of neighbours.
+    await node.server.run(`ip link set server0 address ${mac}
+      ip neighbour replace ${node.client.ipv4} lladdr ${node.client.mac} dev server0`);
+    const { send, ids } = tapWire(node);
+    send(frameOf(queryOf(7), { macs: [mac, node.client.mac], from: node.client.ipv4 }));
+    await eventually(() => ids().includes(7));
+    await untilTaken({ macs: [mac, node.client.mac] });
+  }
+});
+
+test('a burst loses no reply on a kernel that sends 32 frames a call', () => askAtOnce(2400));
+
+test('replies that a full card held back are sent with no further query', async () => {
+  // More refusals than the check that a worker makes each second would get through in time.
+  writeFileSync(full, Buffer.alloc(1000));
+  await askAtOnce(200);
+  expect(readFileSync(full)).toHaveLength(0);
 });
 
 test('an upgrade loses no query, and the new workers take the queues', async () => {
