@@ -60,6 +60,8 @@ async function propagation() {
     return timesMs;
   }
 
+  // Of unnamed reports that leap up and down like these, a node would use the highest.
+  const reportOf = (load_ratio: number) => ({ load_ratio, reporter: 'bench' });
   const times = { drain: [] as number[], undrain: [] as number[], report: [] as number[] };
   for (let round = 0; round < ROUNDS; round++) {
     times.drain.push(...(await change(round, 'POST', 'drain', {}, ADDRESS.oregon)));
@@ -67,9 +69,9 @@ async function propagation() {
   }
   for (let round = 0; round < ROUNDS; round++) {
     times.report.push(
-      ...(await change(round, 'POST', 'load', { load_ratio: 0.9 }, ADDRESS.oregon)),
+      ...(await change(round, 'POST', 'load', reportOf(0.9), ADDRESS.oregon)),
     );
-    await nodes[0]!.api('POST', `/v1/regions/${TOKYO}/load`, { load_ratio: 0.1 });
+    await nodes[0]!.api('POST', `/v1/regions/${TOKYO}/load`, reportOf(0.1));
     for (const node of nodes) {
       await eventually(
         async () => (await node.api('GET', `/v1/regions/${TOKYO}`)).body.effective_weight === 40,
