@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
 import { loadFiles, loadLastGood, withLastGoodMap } from '../catalog/sources/index.ts';
 import type { Fallback, Loaded } from '../catalog/sources/index.ts';
@@ -163,8 +162,8 @@ export function createReloader(parts: ReloaderParts): Reloader {
     }
     statistics.reloads++;
     statistics.reloadFailed = false;
-    // The map may have kept its samples, which the new settings could weigh otherwise.
-    if (!isDeepStrictEqual(old.latency, inForce.config.latency)) void remeasure();
+    // The map may have kept older samples. It takes in the latest after the reload, not during it.
+    if (rollout.builtMap().samples) void remeasure();
     const { config } = controller.snapshot();
     const { digest } = config;
     const removed = removedBetween(old, config);

@@ -63,7 +63,9 @@ export function wireCatalog(
     async compileMap(config, earlier) {
       const measurements = latency.measurements();
       const clientMap = await compileMap({ config, cacheDirectory, measurements, ...earlier });
-      latency.hold(clientMap.neighbours);
+      // A map that was only kept must not pass its old figures to the fleet as the latest.
+      const isKept = earlier.keepsSamples && clientMap.map === earlier.inUse?.map;
+      if (!isKept) latency.hold(clientMap.neighbours);
       return clientMap;
     },
   });
