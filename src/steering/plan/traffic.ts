@@ -102,6 +102,8 @@ export function divideTraffic(
   const lacking = Math.max(0, sum(narrow.map(partOf)) - sum(broad.map(partOf)));
 
   const sizes = groups.map((list) => Float64Array.from(list, ({ size }) => size));
+  // Families that sent no queries mostly divide alike, and then share one list.
+  const silent = new Map<string, Float64Array>();
   const amounts = families.map(({ routing, names, spill }) => {
     const bySize =
       (unseen + (breadthOf(routing) === broadest ? lacking / broad.length : 0)) * names.length;
@@ -111,7 +113,10 @@ export function divideTraffic(
       counted: 0,
       rate: 0,
     };
+    const key = names.every((name) => totals[name] === 0) && `${routing} ${blend.bySize}`;
+    if (key && silent.has(key)) return silent.get(key)!;
     const parts = new Float64Array(sizes[routing]!.length);
+    if (key) silent.set(key, parts);
     for (const name of names) {
       const worth = worths[name]! * scale;
       blend.bySize += BY_SIZE * totals[name]! * worth;
