@@ -68,9 +68,7 @@ async function propagation() {
     times.undrain.push(...(await change(round, 'DELETE', 'drain', undefined, ADDRESS.tokyo)));
   }
   for (let round = 0; round < ROUNDS; round++) {
-    times.report.push(
-      ...(await change(round, 'POST', 'load', reportOf(0.9), ADDRESS.oregon)),
-    );
+    times.report.push(...(await change(round, 'POST', 'load', reportOf(0.9), ADDRESS.oregon)));
     await nodes[0]!.api('POST', `/v1/regions/${TOKYO}/load`, reportOf(0.1));
     for (const node of nodes) {
       await eventually(
