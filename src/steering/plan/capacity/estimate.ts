@@ -129,7 +129,7 @@ export function observe(
   const { index, estimate, bursty, intervalMs = 0 } = region;
   const count = regions.length;
   const { load: expected, slopes, doubt } = expectLoad(belief, regions, delayed, region);
-  const { scatter = MIN_SCATTER, arrivals = load, surprise = 0, bias = 0, stalls } = estimate;
+  const { scatter = MIN_SCATTER, arrivals = load, surprise = 0, bias = 0 } = estimate;
   const miss = load - expected;
   const noise = bursty
     ? BURST_NOISE
@@ -146,8 +146,6 @@ export function observe(
     const isBiased = estimate.bias * Math.sign(miss) > BIAS_IN_NOISE * noise + MIN_BIAS;
     if (isBiased) allowJump(belief, loads, index, 2 * estimate.bias ** 2);
   }
-  // Load that has ignored a move is load that cannot be moved.
-  if (stalls) widen(belief, [[count + index, miss]]);
   const excess = (miss / SURPRISE) ** 2 - varianceOf(belief, slopes) - noise ** 2;
   if (excess > 0) allowJump(belief, loads, index, excess);
   correct(belief, slopes, miss, noise ** 2);

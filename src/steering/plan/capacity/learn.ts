@@ -39,10 +39,7 @@ export function learn(
   });
   const reporters = regions.filter(({ reported, out }) => reported && !out);
   if (reporters.length > 0) drift(belief, regions, nowMs - (last?.learntMs ?? nowMs));
-  // Senders first, since what they send is part of the receivers' reports.
-  for (const region of reporters.sort(
-    (one, other) => one.allocation.keep - other.allocation.keep,
-  )) {
+  for (const region of reporters) {
     const { index, estimate, allocation, capacity } = region;
     const load = beforeProxies(region, proxies, arrivals);
     arrivals[index] = load * capacity;

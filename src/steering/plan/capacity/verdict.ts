@@ -70,7 +70,7 @@ export function judge(
   } = estimate;
   const target = (high + low) / 2;
   const isFlat = stalls > 0 || stuckMs! < region.reportMs!;
-  const isUrgent = seen > Math.max(high, ceiling) && !estimate.lumps;
+  const isUrgent = seen > Math.max(high, ceiling);
   const isImpatient =
     (isUrgent || nowMs - hotMs > PATIENCE_LAGS * lagMs) && !isFlat && !serviceChanged;
   const extra = isImpatient ? (seen > 1 ? 1 : IMPATIENCE) * Math.max(0, lingering![index]!) : 0;
