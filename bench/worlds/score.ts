@@ -1,7 +1,7 @@
 /**
  * Plays seeded random worlds against controllers, and prints how each did:
  *
- *     npx tsx bench/worlds/score.ts [--from 8000] [--worlds 160] [--only balance,three-nodes,./mine.ts]
+ *     npx tsx bench/worlds/score.ts [--from 9000] [--worlds 160] [--only balance,three-nodes,./mine.ts]
  */
 import { pathToFileURL } from 'node:url';
 import { parseArgs } from 'node:util';
@@ -27,7 +27,7 @@ const STRESSED = 0.75;
 
 const { values } = parseArgs({
   options: {
-    from: { type: 'string', default: '8000' },
+    from: { type: 'string', default: '9000' },
     worlds: { type: 'string', default: '160' },
     only: { type: 'string', default: Object.keys(CONTROLLERS).join() },
   },

@@ -128,8 +128,11 @@ export function divideTraffic(
     }
     addBySize(parts, sizes[routing]!, blend);
     const list = groups[routing]!;
+    // Counts can show how much a fence holds in one region. A name that has no other may be idle.
+    const held = breadthOf(routing) > 1 ? Math.max(CONFINED, trust) : CONFINED;
     for (let group = 0; group < list.length; group++)
-      if (list[group]!.order.length < 2 || routing !== (only ?? routing)) parts[group]! *= CONFINED;
+      if (routing !== (only ?? routing)) parts[group]! *= CONFINED;
+      else if (list[group]!.order.length < 2) parts[group]! *= held;
     return parts;
   });
 

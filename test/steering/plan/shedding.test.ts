@@ -70,3 +70,13 @@ test('load that once would not move is not held against a later spill', () => {
   world.report({ a: 0.85 });
   expect(world.shares('a').a).toBe(76.5);
 });
+
+test('clients that a fence holds are not expected elsewhere, but a drain is judged as if they were', () => {
+  const names = name('www', ABC, 'rules: [{ network: 10.1.0.0/16, regions: [a] }]');
+  const world = planner(BALANCE, { names });
+  world.facts.queries = new Map([[queryKey(world.config.names[0]), [100, 100, 100, 0, 100]]]);
+  world.report({ b: 0.1, c: 0.1, a: 0.3 });
+  const { predictedLoad, predictedHigh } = world.whatIf('a').regions[2];
+  expect(predictedLoad).toBeCloseTo(0.34, 1);
+  expect(predictedHigh).toBeGreaterThan(0.5);
+});
