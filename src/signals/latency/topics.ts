@@ -9,7 +9,7 @@ const MAX_UNPACKED_BYTES = 32 * 2 ** 20;
 const packedSchema = z.object({
   format: z.literal(1),
   node: z.uint32(),
-  /** Orders one node's batches of samples, and neighbours' times across the fleet. */
+  /** Orders one node's batches of samples and writes of a shard, and neighbours' times across the fleet. */
   sequence: z.number().optional(),
   regions: z.array(z.string().max(255)),
   words: z.string(),

@@ -148,7 +148,8 @@ export function trackLatency({
 
   function publish(shard: number): number {
     const rows = networks.rowsOf(shard).filter((row) => networks.owned[row]);
-    const packed = pack(self, packRows(networks, rows));
+    // The store passes on only a value that differs, and the loser of a tie must read the same rows again.
+    const packed = { ...pack(self, packRows(networks, rows)), sequence: ticks };
     networks.unpublished[shard] = Change.none;
     publishedMs[shard] = clock.monotonicMs();
     seen.add(packed);

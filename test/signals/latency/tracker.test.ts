@@ -1,8 +1,5 @@
 import { pino } from 'pino';
 import { expect, onTestFinished, test } from 'vitest';
-import { Change, Networks } from '../../../src/signals/latency/networks.ts';
-import { addSample } from '../../../src/signals/latency/sample.ts';
-import { mergeRows, packRows } from '../../../src/signals/latency/share.ts';
 import { ESTIMATES, pack, unpack } from '../../../src/signals/latency/topics.ts';
 import { LATENCY_TOPICS, trackLatency } from '../../../src/signals/latency/tracker.ts';
 import { parseAddress } from '../../../src/model/address.ts';
@@ -106,17 +103,18 @@ test('samples add up across a fleet, and a late node learns the result', async (
   await agreeOn('frankfurt');
 });
 
-test('the winner of a tie publishes again, so that the other node hears of it and stops', () => {
-  const networks = new Networks(10);
-  addSample(
-    networks,
-    { network: 1, region: 'tokyo', rttMs: 9 },
-    { node: 2, here: true, minute: 0 },
-  );
-  networks.unpublished.fill(Change.none);
-  const row = networks.findRow(1);
-  mergeRows(networks, packRows(networks, [row]), { publisher: 1, self: 2, minute: 0 });
-  expect([networks.owned[row], Math.max(...networks.unpublished)]).toEqual([1, Change.slight]);
+test('the winner of a tie publishes again, so that the other node hears of it and stops', async () => {
+  const redis = { url: (await startRedis()).url, prefix: 'test' };
+  const winner = await start('a', { redis });
+  const loser = await open({ redis, nodeId: 'b', topics: LATENCY_TOPICS });
+  const heard = () => loser.observations(ESTIMATES).find(({ own }) => !own);
+  winner.feed('1.0.0.1', { tokyo: 90 });
+  const { key, value } = await eventually(() => heard() ?? false);
+  winner.clock.advance(60_000);
+  loser.observe(ESTIMATES, key, { ...value, node: 0 });
+  // A tracker reads a shard again only when the store gives it a new value.
+  await eventually(() => heard()!.value !== value);
+  expect(heard()!.value.words).toBe(value.words);
 });
 
 test("a location at the margin is held alike by a fleet's nodes, and after a restart", async () => {
