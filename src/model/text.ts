@@ -23,3 +23,6 @@ export function listFirst(count: number, names: string[]): string {
   const more = names.length - count;
   return names.slice(0, count).join(', ') + (more > 0 ? ` and ${more} more` : '');
 }
+
+export const percent = (fraction: number): string =>
+  fraction > 0 && fraction < 0.001 ? 'under 0.1%' : `${Number((fraction * 100).toFixed(1))}%`;

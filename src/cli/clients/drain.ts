@@ -1,10 +1,11 @@
 import type { DrainResult, DrainsView, DrainView, RegionView } from '../../api/index.ts';
 import { regionPath } from '../../client/index.ts';
 import { describeTarget, sameTarget, type DrainTarget } from '../../model/drain.ts';
+import { percent } from '../../model/text.ts';
 import { EXIT, Failure, type CommandResult } from './exit.ts';
 import { catchInterruption, follow } from './follow.ts';
 import { withReason, type Session } from './session.ts';
-import { byWhom, localWarning, paragraphs, percent, ratio, seconds, time } from './text.ts';
+import { byWhom, localWarning, paragraphs, ratio, seconds, time } from './text.ts';
 import { predictionTable, someOf } from './what-if.ts';
 import { printError } from '../print.ts';
 

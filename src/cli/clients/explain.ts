@@ -1,7 +1,8 @@
 import type { ExplanationView } from '../../api/index.ts';
+import { percent } from '../../model/text.ts';
 import { EXIT, Failure, type CommandResult } from './exit.ts';
 import type { Session } from './session.ts';
-import { paragraphs, percent, table } from './text.ts';
+import { paragraphs, table } from './text.ts';
 
 export interface ExplainOptions {
   client?: string;

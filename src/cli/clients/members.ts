@@ -1,10 +1,11 @@
 import type { ValuesView } from '../../api/index.ts';
 import { memberPath, pause, poolPath, type Call } from '../../client/index.ts';
 import type { MemberView } from '../../model/member.ts';
+import { percent } from '../../model/text.ts';
 import { EXIT, Failure, type CommandResult } from './exit.ts';
 import { catchInterruption } from './follow.ts';
 import type { Session } from './session.ts';
-import { localWarning, percent, seconds, table } from './text.ts';
+import { localWarning, seconds, table } from './text.ts';
 import { someOf } from './what-if.ts';
 import { printError } from '../print.ts';
 

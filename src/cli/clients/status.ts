@@ -10,6 +10,7 @@ import type {
 } from '../../api/index.ts';
 import { poolPath } from '../../client/index.ts';
 import { inUse, placeName } from '../../model/pools.ts';
+import { percent } from '../../model/text.ts';
 import { drainNotes, drainTrouble, readDrains } from './drain.ts';
 import { readDrills, shortId } from './drill.ts';
 import { canLose, estateTable, estateTrouble, isEstate, notablePlaces } from './estate.ts';
@@ -17,7 +18,7 @@ import { EXIT, type CommandResult } from './exit.ts';
 import { manifestsTrouble } from './manifests.ts';
 import { memberNotes, readValues, valuesTrouble } from './members.ts';
 import type { Session } from './session.ts';
-import { byWhom, paragraphs, percent, ratio, seconds, table, time, weights } from './text.ts';
+import { byWhom, paragraphs, ratio, seconds, table, time, weights } from './text.ts';
 import { someOf } from './what-if.ts';
 
 const SURVEY_WAIT_MS = 10_000;

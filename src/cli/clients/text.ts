@@ -15,8 +15,6 @@ export function paragraphs(...blocks: string[][]): string[] {
 
 export const ratio = (value: number | null | undefined): string => value?.toFixed(2) ?? '-';
 
-export const percent = (share: number): string => `${Number((share * 100).toFixed(1))}%`;
-
 export const weights = (region: { effective_weight: number; weight: number }): string =>
   `${Number(region.effective_weight.toFixed(1))}/${region.weight}`;
 

@@ -1,11 +1,13 @@
 import type { Config } from '../../model/config.ts';
 import type { Facts } from '../../model/facts.ts';
 import type { Feed, RegionPlan, RegionStatus } from '../../model/plan.ts';
+import { percent } from '../../model/text.ts';
 import { formatDuration } from '../../model/time.ts';
 import type { Capacity } from './capacity/index.ts';
 import {
   leftByBreaker,
   leftByDrain,
+  Priority,
   type JudgedRegion,
   type Rankings,
 } from './eligibility/index.ts';
@@ -24,15 +26,15 @@ export interface Decisions {
   feeds: Feed[];
 }
 
-const percent = (fraction: number): string =>
-  fraction > 0 && fraction < 0.001 ? 'under 0.1%' : `${Number((fraction * 100).toFixed(1))}%`;
 const figure = (ratio: number): string => String(Number(ratio.toPrecision(3)));
 const countNames = (count: number): string => `${count} ${count === 1 ? 'name' : 'names'}`;
 const listShares = (shares: Feed['forward']): string =>
   shares.map(({ region, share }) => `${percent(share)} to ${region}`).join(', ');
 
 export const describeDraining = (left: number): string =>
-  `It is being drained, and is down to ${percent(left)} of its clients.`;
+  left < 1
+    ? `It is being drained, and is down to ${percent(left)} of its clients.`
+    : 'It is being drained, and no clients have left yet.';
 
 export const describeWarming = (warmth: number, { slowStartMs }: Config): string =>
   `It is warming up, at ${percent(warmth)} of its clients, over ${formatDuration(slowStartMs)}.`;
@@ -155,6 +157,10 @@ function serviceReasons(region: JudgedRegion, decisions: Decisions): (string | f
   return [
     (facts.drains.get(name) ?? 1) < 1 && describeDraining(rampOf(index, decisions)),
     down && 'All its health checks fail.',
+    down &&
+      rankings.base.priorities[index] === Priority.available &&
+      hasUnchecked(topology, index) &&
+      'Its records that have no check are still served, whatever its load.',
     !down && namesDown > 0 && `Its health checks fail for ${countNames(namesDown)}.`,
     !out && namesShort > 0 && `It is below min_healthy for ${countNames(namesShort)}.`,
     namesEmpty > 0 &&
@@ -170,6 +176,15 @@ function hasRecords({ config, families }: Topology, index: number): boolean {
   return (
     config.routings.some(({ regions }) => regions.includes(index)) &&
     families.some(({ records }) => records.some(({ region, sink }) => region === index && !sink))
+  );
+}
+
+function hasUnchecked({ families }: Topology, index: number): boolean {
+  return families.some(({ records }) =>
+    records.some(
+      ({ region, check, healthy, sink }) =>
+        region === index && check === undefined && healthy !== 0 && !sink,
+    ),
   );
 }
 

@@ -63,6 +63,19 @@ describe('health', () => {
     expect([world.shares('a', 0), world.shares('a', 1)]).toEqual([{ a: 100 }, { c: 100 }]);
     expect(world.region('a').reasons).toContain('Its health checks fail for 1 name.');
   });
+
+  test('a region that is down says so while records with no check are served there', () => {
+    const unchecked = name('api', ABC).replace(/, health_check.*/, ' }');
+    const world = planner('', { names: name('www', ABC) + unchecked });
+    const stillServed = expect.stringContaining('no check are still served');
+    world.facts.down.add(world.checksOf('a')[0]);
+    expect([world.shares('a', 0), world.shares('a', 1)]).toEqual([{ c: 100 }, { a: 100 }]);
+    expect(world.region('a').reasons).toContainEqual(stillServed);
+    world.facts.drains.set('a', 1);
+    expect(world.region('a').reasons).not.toContainEqual(stillServed);
+    world.fail('b');
+    expect(world.region('b').reasons).not.toContainEqual(stillServed);
+  });
 });
 
 test('with nothing left, it fails open past drills, then health, then drains, and never fences', () => {
@@ -87,7 +100,9 @@ describe('ramps', () => {
     for (let step = 0; step <= 1000; step++) {
       world.facts.drains.set('a', step / 1000);
       seen.add(world.plan().steering);
+      if (step === 0) expect(world.region('a').reasons[0]).toContain('no clients have left yet');
       if (step === 250) expect(world.shares('a')).toEqual({ a: 75, c: 25 });
+      if (step === 250) expect(world.region('a').reasons[0]).toContain('down to 75%');
     }
     expect(seen.size).toBe(21);
     expect(world.region('a').status).toBe('drained');
