@@ -95,10 +95,12 @@ test('samples add up across a fleet, and a late node learns the result', async (
   await agreeOn('frankfurt');
 
   // In the end one node publishes the network, however many took its samples.
+  const publishers = () =>
+    nodes[3]!.store.observations(ESTIMATES).filter(({ value }) => unpack(value).words.length > 0);
   await eventually(() => {
-    for (const { clock } of nodes) clock.advance(10_000);
-    const shards = nodes[3]!.store.observations(ESTIMATES);
-    return shards.filter(({ value }) => unpack(value).words.length > 0).length === 1;
+    for (const { clock } of nodes) clock.advance(60_000);
+    // A step of its clock makes a store list Redis afresh, so it needs time between steps.
+    return eventually(() => expect(publishers().map(({ node }) => node)).toHaveLength(1), 1500);
   });
   await agreeOn('frankfurt');
 });
