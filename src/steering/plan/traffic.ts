@@ -167,39 +167,59 @@ function addBySize(
     parts[group]! += (bySize * credible(group)) / total;
 }
 
+/** A draw in progress. Lists are by home. */
+interface Draw {
+  totals: Float64Array;
+  counts: Uint32Array;
+  /** The slices of its demand that have gone by, and where among them its next sample lies. */
+  passed: Float64Array;
+  marks: Float64Array;
+  random: () => number;
+  samples: Sample[];
+}
+
 /** Stratified: one from each equal slice of a home's demand. Every node draws the same. */
 function sample(topology: Topology, sizes: Float64Array[]): Sample[] {
   const totals = new Float64Array(topology.weights.length);
-  const counts = new Uint32Array(totals.length);
-  const list = createHomeList(topology);
-  const { homes, groups, amounts } = list;
-  sizes.forEach((each, family) => {
-    for (let at = list.fill(family, each) - 1; at >= 0; at--) {
-      totals[homes[at]!]! += amounts[at]!;
-      counts[homes[at]!]!++;
-    }
-  });
-
   const random = seededRandom(1);
-  const samples: Sample[] = [];
-  const passed = new Float64Array(totals.length);
-  const marks = passed.map(() => random());
-  sizes.forEach((each, family) => {
-    for (let at = 0, count = list.fill(family, each); at < count; at++) {
-      const home = homes[at]!;
-      let part = amounts[at]! / totals[home]!;
-      if (counts[home]! > SAMPLES_PER_HOME) {
-        passed[home]! += part * SAMPLES_PER_HOME;
-        if (passed[home]! <= marks[home]!) continue;
-        for (part = 0; marks[home]! < Math.min(passed[home]!, SAMPLES_PER_HOME);) {
-          marks[home] = Math.floor(marks[home]!) + 1 + random();
-          part += 1 / SAMPLES_PER_HOME;
-        }
+  const draw: Draw = {
+    totals,
+    counts: new Uint32Array(totals.length),
+    passed: new Float64Array(totals.length),
+    marks: totals.map(() => random()),
+    random,
+    samples: [],
+  };
+  const list = createHomeList(topology);
+  sizes.forEach((each, family) => addUp(draw, list, list.fill(family, each)));
+  sizes.forEach((each, family) => drawFrom(draw, list, list.fill(family, each), family));
+  return draw.samples;
+}
+
+// As closures within `sample`, these two passes were slower.
+function addUp({ totals, counts }: Draw, { homes, amounts }: HomeList, count: number): void {
+  for (let at = count - 1; at >= 0; at--) {
+    totals[homes[at]!]! += amounts[at]!;
+    counts[homes[at]!]!++;
+  }
+}
+
+function drawFrom(draw: Draw, list: HomeList, count: number, family: number): void {
+  const { totals, counts, passed, marks, random, samples } = draw;
+  const { homes, groups, amounts } = list;
+  for (let at = 0; at < count; at++) {
+    const home = homes[at]!;
+    let part = amounts[at]! / totals[home]!;
+    if (counts[home]! > SAMPLES_PER_HOME) {
+      passed[home]! += part * SAMPLES_PER_HOME;
+      if (passed[home]! <= marks[home]!) continue;
+      for (part = 0; marks[home]! < Math.min(passed[home]!, SAMPLES_PER_HOME);) {
+        marks[home] = Math.floor(marks[home]!) + 1 + random();
+        part += 1 / SAMPLES_PER_HOME;
       }
-      if (part > 0) samples.push({ family, group: groups[at]!, home, part });
     }
-  });
-  return samples;
+    if (part > 0) samples.push({ family, group: groups[at]!, home, part });
+  }
 }
 
 interface HomeList {
