@@ -112,7 +112,6 @@ async function keepReading(): Promise<void> {
     requests.get(path)!.push(performance.now() - startMs);
   }
 }
-const reading = keepReading();
 
 async function timeChanges(backend: typeof own, changes: number, apartMs: number): Promise<string> {
   const delays: number[] = [];
@@ -126,12 +125,14 @@ async function timeChanges(backend: typeof own, changes: number, apartMs: number
 
 const control = node.controlPid();
 const before = { cpu: cpuSeconds(control), atMs: performance.now(), taken: reporters.taken() };
+// Only now, since reading the CPU time blocks this process, and would count as the first scrape's.
+const reading = keepReading();
 const narrow = await timeChanges(own, CHANGES, (SECONDS * 1000) / CHANGES);
 const seconds = (performance.now() - before.atMs) / 1000;
 const cores = (cpuSeconds(control) - before.cpu) / seconds;
 console.log(`${((reporters.taken() - before.taken) / seconds).toFixed(0)} reports a second`);
 console.log(`${cores.toFixed(2)} of a core, for the control process`);
-console.log(`${residentMegabytes(control).toFixed(0)} MB, for the control process`);
+console.log(`${residentMegabytes(control).toFixed(0)} MB, for the control process and its jobs`);
 console.log(`probe to answers, in one pool: ${narrow}`);
 if (POOLS > 1)
   console.log(`probe to answers, in every pool: ${await timeChanges(shared, WIDE_CHANGES, 4000)}`);
