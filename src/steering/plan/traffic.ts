@@ -47,7 +47,7 @@ const MIN_TTL_MS = 1000;
 const MAX_COUNTED_TTL_MS = 300_000;
 /** Where two TTLs carry half the traffic each, the shorter counts, whatever rounding says. */
 const EVEN = 1e-9;
-/** Clients that have one region only are left to the estimate of load that cannot be moved. */
+/** Without counts, clients that have one region only are left to the estimate of load that cannot be moved. */
 const CONFINED = 1e-6;
 
 const doubtOf = (rate: number): number =>
