@@ -107,13 +107,15 @@ export function steerCapacity(input: CapacityInput, before: CapacityState, timer
       (!isRecounted && !sameFlows(flows, caches.current)) ||
       regions.some(({ index, trusted }) => !trusted && last?.regions[index]!.trusted);
     const demand = demandOf(topology, regions, learnt.belief.mean);
-    const [was, slow, due] = [caches.current, caches.delayed[2]!, flows].map((each) =>
+    const [slow, due] = [caches.delayed[2]!, flows].map((each) =>
       loadsUnder(each, { regions, demand }),
     );
     const isEasing =
       serviceChanged &&
       regions.some(({ out, warmth }) => !out && warmth < 1) &&
-      regions.every(({ warmth }, at) => warmth < 1 || due![at]! <= was![at]! + 1e-6);
+      loadsUnder(caches.current, { regions, demand }).every(
+        (was, at) => regions[at]!.warmth < 1 || due![at]! <= was + 1e-6,
+      );
     const lingering = slow!.map((load, at) => (load - due![at]!) * learnt.belief.mean.at(-1)!);
     const situation = {
       topology,
