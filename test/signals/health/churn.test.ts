@@ -48,6 +48,6 @@ test('probes that are cut off at any moment leave no error and no descriptor beh
     await pause(random() * 20);
   }
   prober.stop();
+  await eventually(() => expect(prober.statistics()).toMatchObject({ running: 0, waiting: 0 }));
   await eventually(() => expect(descriptors()).toBeLessThanOrEqual(before));
-  expect(prober.statistics()).toMatchObject({ running: 0, waiting: 0 });
 });
