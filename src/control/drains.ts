@@ -76,6 +76,7 @@ export function ownAddresses(config: Config, target: DrainTarget): Set<string> {
   }
   for (const { region } of placesIn(config, target.pool)) own.add(regionMark(region));
   if (target.pool === undefined) return own;
+  for (const { name } of config.pools) own.add(poolMark(name));
   for (const { pool, addresses } of placesOf(config)) {
     const shares = pool !== target.pool && [...addresses].some((address) => own.has(address));
     if (shares) own.add(neighbourMark(pool));
@@ -96,6 +97,11 @@ function regionMark(region: string): string {
   return `region ${region}`;
 }
 
+/** The same for each pool. */
+function poolMark(pool: string): string {
+  return `declared ${pool}`;
+}
+
 /** Noted for what the drained region or pool has become. All that it gains later is drained too. */
 function successorMark(target: DrainTarget, { pool, region }: Place): string {
   return target.pool === undefined ? `successor ${region}` : `successor ${region} ${pool}`;
@@ -104,10 +110,15 @@ function successorMark(target: DrainTarget, { pool, region }: Place): string {
 /** Of places that lack the drain's own name: the marks of those that are it under another. */
 function findSuccessors(target: DrainTarget, known: ReadonlySet<string>, all: Place[]): string[] {
   const knowsRegions = known.has(regionMark(target.region!));
+  const knowsPools = target.pool !== undefined && known.has(poolMark(target.pool));
   return [...groupBy(all, (place) => successorMark(target, place))].flatMap(([mark, places]) => {
     const addresses = places.flatMap((place) => [...place.addresses]);
     const held = addresses.filter((address) => known.has(address)).length;
-    const isNew = knowsRegions && !known.has(regionMark(places[0]!.region));
+    const { pool, region } = places[0]!;
+    const isNew =
+      region === target.region
+        ? knowsPools && !known.has(poolMark(pool))
+        : knowsRegions && !known.has(regionMark(region));
     return known.has(mark) || (held > 0 && (isNew || held === addresses.length)) ? mark : [];
   });
 }

@@ -255,6 +255,19 @@ describe('a drain holds', () => {
     expect(await answer(node, 'shop')).toBe(SHOP);
   });
 
+  test('the addresses that a pool gains as it is renamed', async () => {
+    const config = writeConfig(ESTATE);
+    const node = await startLocalNode(config);
+    await node.api('POST', pool('shop', TOKYO), {});
+    edit(config, '  shop:', '  store:');
+    edit(config, 'pool: shop', 'pool: store');
+    edit(config, `${SHOP}, `, `${SHOP}, region: ${TOKYO} }\n      - { value: 203.0.113.21, `);
+    expect((await node.api('POST', '/v1/reload', {})).body.removed.pools).toEqual(['shop']);
+    expect(await answer(node, 'shop')).toBe(SHOP_AWAY);
+    await node.api('DELETE', pool('store', TOKYO));
+    expect(await answer(node, 'shop')).toBe(`${SHOP} 203.0.113.21`);
+  });
+
   test('its progress through a restart with the clock an hour behind', async () => {
     const config = writeConfig(ESTATE);
     const first = await startLocalNode(config);
