@@ -17,18 +17,18 @@ static inline int call_bpf(int command, union bpf_attr *given) {
   return result < 0 ? -errno : result;
 }
 
-// Its values are of four bytes.
-static inline int create_map(int type, int key_bytes, int entries) {
+// Its keys are of four bytes.
+static inline int create_map(int type, int value_bytes, int entries) {
   ATTRIBUTES(given);
   given.map_type = type;
-  given.key_size = key_bytes;
-  given.value_size = sizeof(int32_t);
+  given.key_size = sizeof(int32_t);
+  given.value_size = value_bytes;
   given.max_entries = entries;
   return call_bpf(BPF_MAP_CREATE, &given);
 }
 
 // With no value, it deletes the key.
-static inline int set_entry(int map, const void *key, const int32_t *value) {
+static inline int set_entry(int map, const int32_t *key, const void *value) {
   ATTRIBUTES(given);
   given.map_fd = map;
   given.key = (uintptr_t)key;

@@ -139,17 +139,16 @@ static napi_value create_queue_map(napi_env env, napi_callback_info call) {
   return number_or_error(env, create_map(BPF_MAP_TYPE_XSKMAP, sizeof(int32_t), entries));
 }
 
-static napi_value create_set(napi_env env, napi_callback_info call) {
+static napi_value create_array(napi_env env, napi_callback_info call) {
   Arguments given = arguments_of(env, call);
-  return number_or_error(env, create_map(BPF_MAP_TYPE_HASH, given.numbers[0], given.numbers[1]));
+  return number_or_error(env, create_map(BPF_MAP_TYPE_ARRAY, given.numbers[0], given.numbers[1]));
 }
 
-static napi_value set_member(napi_env env, napi_callback_info call) {
+static napi_value set_element(napi_env env, napi_callback_info call) {
   Arguments given = arguments_of(env, call);
-  void *key = NULL;
-  napi_get_buffer_info(env, given.values[1], &key, NULL);
-  const int32_t *present = given.numbers[2] ? &given.numbers[2] : NULL;
-  return number_or_error(env, set_entry(given.numbers[0], key, present));
+  void *element = NULL;
+  napi_get_buffer_info(env, given.values[2], &element, NULL);
+  return number_or_error(env, set_entry(given.numbers[0], &given.numbers[1], element));
 }
 
 static napi_value load_filter(napi_env env, napi_callback_info call) {
@@ -223,7 +222,8 @@ int offer_xdp(napi_env env, napi_value exports) {
          offer(env, xdp, "describeInterface", describe_interface) &&
          offer(env, xdp, "readMac", read_mac) &&
          offer(env, xdp, "createQueueMap", create_queue_map) &&
-         offer(env, xdp, "createSet", create_set) && offer(env, xdp, "setMember", set_member) &&
+         offer(env, xdp, "createArray", create_array) &&
+         offer(env, xdp, "setElement", set_element) &&
          offer(env, xdp, "loadFilter", load_filter) &&
          offer(env, xdp, "attachFilter", attach_filter) && offer(env, xdp, "takeQueue", take_queue) &&
          offer(env, xdp, "leaveQueues", leave_queues) &&

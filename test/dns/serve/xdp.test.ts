@@ -2,6 +2,8 @@ import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
+import { bucketOf, keyOf } from '../../../src/dns/serve/xdp/address-set.ts';
+import { parseAddress } from '../../../src/model/address.ts';
 import { seededRandom } from '../../../src/model/random.ts';
 import { makeFolder } from '../../support/folder.ts';
 import { startLinkedNode, type LinkedNode } from '../../support/linked-node.ts';
@@ -204,6 +206,32 @@ test('a reply that would need fragments is truncated', async () => {
 test("a wildcard follows the machine's addresses", async () => {
   await node.server.run('ip address add 192.0.2.53/32 dev lo');
   await untilTaken({ to: '192.0.2.53' });
+});
+
+test.each([
+  { ipv6: false, addressOf: (n: number) => `198.19.${n >> 8}.${n & 255}` },
+  { ipv6: true, addressOf: (n: number) => `2001:db8:aa::${(n + 1).toString(16)}:1` },
+])('the sockets answer for an address that a full bucket leaves out', async (family) => {
+  const { ipv6, addressOf } = family;
+  const bucket = (address: string) => bucketOf(keyOf(parseAddress(address)!, 53, Buffer.alloc(6)));
+  const alike = upTo(65_000)
+    .map(addressOf)
+    .filter((address) => bucket(address) === bucket(addressOf(0)))
+    .slice(0, 9);
+  const change = (verb: string, address: string) =>
+    node.server.run(`ip address ${verb} ${address}/${ipv6 ? 128 : 32} dev lo`);
+  for (const address of alike) await change('add', address);
+  const from = ipv6 ? node.client.ipv6 : node.client.ipv4;
+  const { send, ids } = tapWire(node);
+  let sent = 0;
+  const askEach = (addresses: string[]) =>
+    takenDuring(async () => {
+      for (const to of addresses) send(frameOf(queryOf(sent++), { ipv6, from, to }));
+      await eventually(() => expect(ids()).toEqual(upTo(sent)));
+    });
+  await eventually(async () => (await askEach(alike)) === 8);
+  await change('delete', alike[4]);
+  await eventually(async () => (await askEach(alike.toSpliced(4, 1))) === 8);
 });
 
 test("the filter follows the interface's MAC address, and the sockets answer meanwhile", async () => {

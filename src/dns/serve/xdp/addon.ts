@@ -2,15 +2,16 @@ import { messageOf } from '../../../model/problem.ts';
 import type { Release } from '../../../system/package.ts';
 import { loadNativeAddon } from '../native-addon.ts';
 
-/** What native/xdp.c exports. Maps, sets and filters go by descriptor, and flags are 0 or 1. */
+/** What native/xdp.c exports. Maps, arrays and filters go by descriptor, and flags are 0 or 1. */
 export interface XdpAddon {
   findInterface(name: string): number;
   describeInterface(index: number): Record<'mtu' | 'queues' | 'ethernet' | 'stripsTags', number>;
   /** Zeros, if the interface is gone. */
   readMac(index: number): Buffer;
   createQueueMap(entries: number): number;
-  createSet(keyBytes: number, entries: number): number;
-  setMember(set: number, key: Buffer, present: number): void;
+  createArray(elementBytes: number, length: number): number;
+  /** `element` is of the array's `elementBytes`. */
+  setElement(array: number, index: number, element: Buffer): void;
   loadFilter(instructions: Buffer): number;
   /** The filter stays attached while the descriptor that this gives is open. */
   attachFilter(filter: number, index: number): number;

@@ -5,10 +5,10 @@ import { OperatorError } from '../../../model/problem.ts';
 import type { Release } from '../../../system/package.ts';
 import { wildcardOf } from '../endpoints.ts';
 import { causeOf, loadXdpAddon } from './addon.ts';
-import { buildFilter, KEY_BYTES, keyOf, NO_PORT } from './filter.ts';
+import { BUCKET_BYTES, BUCKETS, fillBuckets, keyOf, NO_PORT } from './address-set.ts';
+import { buildFilter } from './filter.ts';
 
 const MOST_QUEUES = 1024;
-const MOST_KEYS = 16_384;
 const CAPABILITIES = { CAP_NET_ADMIN: 12n, CAP_NET_RAW: 13n, CAP_IPC_LOCK: 14n, CAP_BPF: 39n };
 const VLANS = '/proc/net/vlan/config';
 
@@ -40,17 +40,18 @@ function carriesVlans(name: string): boolean {
 /** Loopback and link-local addresses are left to the kernel, which knows who may reach them. */
 function keysFor(endpoints: Endpoint[], mac: Buffer): Buffer[] {
   const local = Object.values(networkInterfaces()).flatMap((addresses = []) => addresses);
-  return local.flatMap(({ address, netmask, scopeid }) => {
-    if (scopeid || address === '::1' || address.startsWith('127.')) return [];
+  const [barred, served]: [Buffer[], Buffer[]] = [[], []];
+  for (const { address, netmask, scopeid } of local) {
+    if (scopeid || address === '::1' || address.startsWith('127.')) continue;
     const [bytes, mask] = [parseAddress(address)!, parseAddress(netmask)!];
     const hasBroadcast = bytes.length === 4 && mask[3]! < 0xfe;
-    const barred = hasBroadcast ? [bytes, bytes.map((byte, at) => byte | ~mask[at]!)] : [bytes];
-    const served = endpoints.filter(({ host }) => host === address || host === wildcardOf(address));
-    return [
-      ...barred.map((source) => keyOf(source, NO_PORT, mac)),
-      ...served.map(({ port }) => keyOf(bytes, port, mac)),
-    ];
-  });
+    const sources = hasBroadcast ? [bytes, bytes.map((byte, at) => byte | ~mask[at]!)] : [bytes];
+    barred.push(...sources.map((source) => keyOf(source, NO_PORT, mac)));
+    for (const { host, port } of endpoints)
+      if (host === address || host === wildcardOf(address)) served.push(keyOf(bytes, port, mac));
+  }
+  // The set keeps the first of too many, and a served address that it lacks only costs speed.
+  return [...barred, ...served];
 }
 
 export function prepareXdp(name: string, release?: Release): Attachment {
@@ -74,23 +75,22 @@ export function prepareXdp(name: string, release?: Release): Attachment {
       );
     }
     const queueMap = xdp.createQueueMap(MOST_QUEUES);
-    const addresses = xdp.createSet(KEY_BYTES, MOST_KEYS);
+    const addresses = xdp.createArray(BUCKET_BYTES, BUCKETS);
     const filter = xdp.loadFilter(buildFilter(index, addresses, queueMap));
     const descriptors = [queueMap, addresses, filter];
-    const entered = new Set<string>();
+    let entered = new Map<number, Buffer>();
 
     return {
       index,
       queueMap,
       attach: () => void descriptors.push(explained(() => xdp.attachFilter(filter, index))),
       follow(endpoints) {
-        const keys = keysFor(endpoints, xdp.readMac(index)).slice(0, MOST_KEYS);
-        const wanted = new Set(keys.map((key) => key.toString('hex')));
-        for (const key of new Set([...entered, ...wanted])) {
-          if (entered.has(key) === wanted.has(key)) continue;
-          xdp.setMember(addresses, Buffer.from(key, 'hex'), Number(wanted.has(key)));
-          if (!entered.delete(key)) entered.add(key);
+        const wanted = fillBuckets(keysFor(endpoints, xdp.readMac(index)));
+        for (const bucket of new Set([...entered.keys(), ...wanted.keys()])) {
+          const keys = wanted.get(bucket) ?? Buffer.alloc(BUCKET_BYTES);
+          if (!entered.get(bucket)?.equals(keys)) xdp.setElement(addresses, bucket, keys);
         }
+        entered = wanted;
       },
       close: () => descriptors.splice(0).forEach((descriptor) => closeSync(descriptor)),
     };

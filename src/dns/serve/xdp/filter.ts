@@ -1,4 +1,5 @@
 // The program that the kernel runs on each frame. What it does not take goes on as if it were not there.
+import { keepMac, lookUp, NO_PORT } from './address-set.ts';
 import {
   add,
   assemble,
@@ -9,39 +10,24 @@ import {
   jumpIf,
   jumpIfAbove,
   load,
+  Register,
   set,
   setMap,
-  store,
-  storeValue,
   type Line,
 } from './assembler.ts';
 
-/** An address padded to 16 bytes, a port, the address's length, and our MAC address padded to 8. */
-export const KEY_BYTES = 28;
-/** In a key, it marks an address that no query may come from. */
-export const NO_PORT = 0;
 /** The largest IP packet that this path takes or sends. */
 export const PACKET_BYTES = 1500;
 
-const [RESULT, FIRST, SECOND, THIRD, CONTEXT, FRAME, END, STACK] = [0, 1, 2, 3, 6, 7, 8, 10];
+const { RESULT, FIRST, SECOND, THIRD, CONTEXT, FRAME, END, TAG } = Register;
 const Context = { DATA: 0, DATA_END: 4, INTERFACE: 12, QUEUE: 16 };
-const Helper = { LOOK_UP: 1, REDIRECT: 51 };
+const REDIRECT = 51;
 const XDP_PASS = 2;
 const UDP = 17;
 const IP = 14;
 const TAG_BYTES = 4;
-const KEY = -KEY_BYTES;
 
 const swapped = (value: number): number => ((value & 0xff) << 8) | (value >> 8);
-
-export function keyOf(address: Uint8Array, port: number, mac: Uint8Array): Buffer {
-  const key = Buffer.alloc(KEY_BYTES);
-  key.set(address);
-  key.writeUInt16BE(port, 16);
-  key.writeUInt16LE(address.length, 18);
-  key.set(mac, 20);
-  return key;
-}
 
 const jumpIfShorter = (bytes: number, label: string): Line[] => [
   copy(FIRST, FRAME),
@@ -62,28 +48,17 @@ const skipTag = (label: string): Line[] => [
   add(FRAME, TAG_BYTES),
 ];
 
+/** Takes a frame that is for a served address and port, and not from a barred address. */
 function checkAddresses(addresses: number, source: number, bytes: number, udp: number): Line[] {
-  const lookUp = (at: number): Line[] => [
-    ...[0, 4, 8, 12].flatMap((word) =>
-      word < bytes
-        ? [load(4, FIRST, FRAME, at + word), store(4, STACK, KEY + word, FIRST)]
-        : [storeValue(4, STACK, KEY + word, 0)],
-    ),
-    ...setMap(FIRST, addresses),
-    copy(SECOND, STACK),
-    add(SECOND, KEY),
-    call(Helper.LOOK_UP),
-  ];
+  const served = `served, with ${bytes} bytes`;
   return [
-    storeValue(4, STACK, KEY + 16, bytes << 16),
-    load(2, FIRST, FRAME, udp + 2),
-    jumpIf(FIRST, '==', NO_PORT, 'pass'),
-    store(2, STACK, KEY + 16, FIRST),
-    ...lookUp(source + bytes),
-    jumpIf(RESULT, '==', 0, 'pass'),
-    storeValue(2, STACK, KEY + 16, NO_PORT),
-    ...lookUp(source),
-    jumpIf(RESULT, '!=', 0, 'pass'),
+    load(2, TAG, FRAME, udp + 2),
+    jumpIf(TAG, '==', NO_PORT, 'pass'),
+    add(TAG, bytes << 16),
+    ...lookUp(addresses, { at: source + bytes, bytes }, { found: served, missing: 'pass' }),
+    served,
+    set(TAG, (bytes << 16) | NO_PORT),
+    ...lookUp(addresses, { at: source, bytes }, { found: 'pass', missing: 'take' }),
   ];
 }
 
@@ -101,10 +76,7 @@ export function buildFilter(index: number, addresses: number, queues: number): B
     'fits',
     ...jumpIfShorter(IP + 2 * TAG_BYTES, 'pass'),
     // A reply from another host's MAC address would draw that host's traffic to our switch port.
-    load(4, FIRST, FRAME, 0),
-    store(4, STACK, KEY + 20, FIRST),
-    load(2, FIRST, FRAME, 4),
-    store(4, STACK, KEY + 24, FIRST),
+    ...keepMac,
     ...skipTag('outer tag'),
     ...skipTag('inner tag'),
     'untagged',
@@ -118,7 +90,6 @@ export function buildFilter(index: number, addresses: number, queues: number): B
     ...passIf(2, IP + 6, '&', 0x3fff),
     ...passIf(1, IP + 9, '!=', UDP),
     ...checkAddresses(addresses, IP + 12, 4, IP + 20),
-    jump('take'),
 
     'IPv6',
     ...jumpIfShorter(IP + 48, 'pass'),
@@ -129,7 +100,7 @@ export function buildFilter(index: number, addresses: number, queues: number): B
     ...setMap(FIRST, queues),
     load(4, SECOND, CONTEXT, Context.QUEUE),
     set(THIRD, XDP_PASS),
-    call(Helper.REDIRECT),
+    call(REDIRECT),
     exit,
 
     'pass',
