@@ -3,6 +3,7 @@
 import { readFileSync } from 'node:fs';
 import { readdir, readFile, readlink } from 'node:fs/promises';
 import type { Socket } from 'node:net';
+import { coalesce, createQueue } from '../model/queue.ts';
 import { createBreather } from '../system/breathe.ts';
 
 const PROXY_PROGRAM =
@@ -73,11 +74,16 @@ async function mayHold({ pid }: Proxy, inode: string): Promise<boolean> {
     : links.includes(`socket:[${inode}]`);
 }
 
-async function lookUp(socket: Socket): Promise<boolean> {
+/** It reads the name of every process, so connections that wait together share one look. */
+const lookForProxies = coalesce(createQueue(), async () => {
   const pids = (await readdir('/proc').catch((): string[] => [])).filter(Number);
   const proxies = await findProxies(pids);
   const accounts = pids.includes('1') ? '' : await read('/etc/passwd');
-  const proxyUsers = Array.from(accounts.matchAll(PROXY_USER), ([, user]) => user);
+  return { proxies, proxyUsers: Array.from(accounts.matchAll(PROXY_USER), ([, user]) => user) };
+});
+
+async function lookUp(socket: Socket): Promise<boolean> {
+  const { proxies, proxyUsers } = await lookForProxies();
   if (proxies.length + proxyUsers.length === 0) return false;
   for (const { user, inode } of await findPeer(socket)) {
     if (proxyUsers.includes(user)) return true;

@@ -19,8 +19,8 @@ const BATCH_WORK = 15_000;
 const CHANGED_REST_PER_WORK = 4;
 const REST_PER_WORK = 29;
 const LOOK_EVERY_MS = 500;
-/** Starting a process would slow the reply that asked for it, which takes up to so long. */
-const REPLY_MS = 200;
+/** Starting a process would slow the reply that asked for it, which is done well within this. */
+const REPLY_MS = 500;
 /** A finding counts as this much older once the pool's answers have changed. */
 const MOVED_MS = 60_000;
 
