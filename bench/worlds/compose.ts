@@ -1,5 +1,5 @@
 /** Controllers that are made of several others. */
-import { sameItems } from '../../src/model/numbers.ts';
+import { sameItems } from '../../src/model/lists.ts';
 import type { Controller, View } from './controller.ts';
 import { diceOf } from './random.ts';
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { DEFAULT_POOL, type Config, type Region } from '../model/config.ts';
-import { sameItems } from '../model/numbers.ts';
+import { sameItems } from '../model/lists.ts';
 import { admit, type Admission, type Settled } from './admit.ts';
 import {
   checkFences,

@@ -2,7 +2,7 @@
 import type { Config, Routing, SteeredName, SteeredRecord } from '../model/config.ts';
 import { remember } from '../model/carry-over.ts';
 import type { MembersByPool } from '../model/member.ts';
-import { sameItems } from '../model/numbers.ts';
+import { sameItems } from '../model/lists.ts';
 import { RecordType } from '../model/zone.ts';
 import { catalogOf } from './build.ts';
 import type { Declarations } from './declarations.ts';

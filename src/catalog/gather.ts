@@ -3,10 +3,9 @@
 import { parseAddress } from '../model/address.ts';
 import { remember } from '../model/carry-over.ts';
 import type { HealthCheck, SteeredRecord } from '../model/config.ts';
-import { groupBy } from '../model/lists.ts';
+import { groupBy, sameItems } from '../model/lists.ts';
 import type { PoolMember } from '../model/member.ts';
 import type { Name } from '../model/name.ts';
-import { sameItems } from '../model/numbers.ts';
 import { checkFor, type CheckTemplate } from './check-templates.ts';
 import type { RecordSource } from './open-names.ts';
 

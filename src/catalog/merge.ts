@@ -14,7 +14,7 @@ import { markForeignA } from './foreign-a.ts';
 import { isUnwritten, openDigest } from './open-names.ts';
 import { inNameOrder } from './regions.ts';
 import type { CatalogZone } from './root.ts';
-import { sameItems } from '../model/numbers.ts';
+import { sameItems } from '../model/lists.ts';
 
 /** While a new region waits for its client map, catalogs with and without it are built in turn. */
 const lastButOne = new WeakMap<Declarations, Renumbered | undefined>();

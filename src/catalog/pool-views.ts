@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { DEFAULT_POOL, type Config, type Pool, type RegionIndex } from '../model/config.ts';
 import type { Groups } from '../model/group.ts';
 import { moveRouting, withTiers } from '../model/regions.ts';
-import { sameItems } from '../model/numbers.ts';
+import { sameItems } from '../model/lists.ts';
 
 /** All that the planner is told of one pool: a configuration in which there is no other. */
 export interface PoolView {

@@ -7,7 +7,7 @@ import type { AppliedManifests, Assembly, Loaded, Manifest } from '../catalog/so
 import type { ManifestCopy, Standing, Version } from '../catalog/sources/index.ts';
 import type { Config, HealthCheck } from '../model/config.ts';
 import type { EventSink } from '../model/event.ts';
-import { sameItems } from '../model/numbers.ts';
+import { sameItems } from '../model/lists.ts';
 import { formatProblem, messageOf, ProblemsError, type Problem } from '../model/problem.ts';
 import { createQueue } from '../model/queue.ts';
 import type { Store } from '../model/store.ts';

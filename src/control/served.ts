@@ -3,7 +3,7 @@
 import { z } from 'zod';
 import { hashText } from '../dns/zone/index.ts';
 import { isLive, type Fleet } from '../fleet/index.ts';
-import { sameItems } from '../model/numbers.ts';
+import { sameItems } from '../model/lists.ts';
 import type { ObservationTopic, Store } from '../model/store.ts';
 import { DAY_MS, type Clock } from '../model/time.ts';
 

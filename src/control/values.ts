@@ -4,7 +4,7 @@ import { followHostNames, HOST_ADDRESSES, type HostStatus } from '../catalog/sou
 import { LEASE_TOPICS, trackLeases, type Fleet, type Leases } from '../fleet/index.ts';
 import type { Config } from '../model/config.ts';
 import type { EventSink } from '../model/event.ts';
-import { sameItems } from '../model/numbers.ts';
+import { sameItems } from '../model/lists.ts';
 import type { Store, Topic } from '../model/store.ts';
 import type { Clock } from '../model/time.ts';
 import type { FleetHealth, Prober } from '../signals/health/index.ts';

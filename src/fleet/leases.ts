@@ -2,9 +2,8 @@
 // a decision too, or a restart would bring the member back. It is not a tombstone: a renewal that
 // its writer could not hear of overrules it.
 import { z } from 'zod';
-import { groupBy } from '../model/lists.ts';
+import { groupBy, sameItems } from '../model/lists.ts';
 import { contentOf, memberKey, type MembersByPool, type PoolMember } from '../model/member.ts';
-import { sameItems } from '../model/numbers.ts';
 import type { Intent, IntentTopic, Store } from '../model/store.ts';
 import { DAY_MS, HOUR_MS, type Clock } from '../model/time.ts';
 import { isLive } from './members.ts';

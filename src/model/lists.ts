@@ -10,3 +10,9 @@ export function groupBy<Item, Key>(
   }
   return groups;
 }
+
+export function sameItems<Item>(left: ArrayLike<Item>, right: ArrayLike<Item>): boolean {
+  if (left.length !== right.length) return false;
+  for (let at = 0; at < left.length; at++) if (left[at] !== right[at]) return false;
+  return true;
+}

@@ -17,9 +17,3 @@ export function median(values: number[]): number | undefined {
   // A typed array sorts many times faster.
   return new Float64Array(values).sort()[(values.length - 1) >> 1];
 }
-
-export function sameItems<Item>(left: ArrayLike<Item>, right: ArrayLike<Item>): boolean {
-  if (left.length !== right.length) return false;
-  for (let at = 0; at < left.length; at++) if (left[at] !== right[at]) return false;
-  return true;
-}

@@ -9,7 +9,7 @@ import {
 import { checksOfRegion, isRegionDown, usesOfChecks } from '../../model/checks.ts';
 import type { PlannedPool, Snapshot } from '../../control/index.ts';
 import type { FailingOpen, RegionPlan } from '../../model/plan.ts';
-import { sameItems } from '../../model/numbers.ts';
+import { sameItems } from '../../model/lists.ts';
 import { DEFAULT_POOL } from '../../model/config.ts';
 import { meanSpills } from '../../steering/plan/index.ts';
 import { byLabel, labelText, writeSamples, type Family, type Sample } from './family.ts';

@@ -1,5 +1,4 @@
-import { groupBy } from '../../model/lists.ts';
-import { sameItems } from '../../model/numbers.ts';
+import { groupBy, sameItems } from '../../model/lists.ts';
 import { ProblemsError, type Problem } from '../../model/problem.ts';
 import type { Store } from '../../model/store.ts';
 import type { Part, Resources } from '../index.ts';

@@ -3,7 +3,7 @@ import { hashedOwner, signSet, type Period, type Work } from '../../dns/dnssec/i
 import { steeredData, type CompiledNames, type ZoneOverlays } from '../../dns/tables/index.ts';
 import { withSerial } from '../../dns/transfer/index.ts';
 import { parentName, type Name } from '../../model/name.ts';
-import { sameItems } from '../../model/numbers.ts';
+import { sameItems } from '../../model/lists.ts';
 import type { SteeredSets, TransferTable } from '../../model/transfer.ts';
 import { RecordType, type DeclaredRecord, type ZoneRecord } from '../../model/zone.ts';
 import { contentsOf, type Periods, type Planned, type ZoneContent } from './contents.ts';

@@ -7,7 +7,7 @@ import type { Endpoint } from '../../model/address.ts';
 import type { Config } from '../../model/config.ts';
 import type { EventSink } from '../../model/event.ts';
 import type { Name } from '../../model/name.ts';
-import { sameItems } from '../../model/numbers.ts';
+import { sameItems } from '../../model/lists.ts';
 import type { Store } from '../../model/store.ts';
 import type { Clock } from '../../model/time.ts';
 import type { CopyStatus, OfferStatus, PeerNews, TransferTable } from '../../model/transfer.ts';

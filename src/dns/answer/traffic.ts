@@ -1,4 +1,5 @@
-import { clamp, sameItems, sum } from '../../model/numbers.ts';
+import { sameItems } from '../../model/lists.ts';
+import { clamp, sum } from '../../model/numbers.ts';
 import { combine, type Tables } from '../tables/index.ts';
 
 /** Half a megabyte for all sets' samples, and more only past 32,768 sets. */

@@ -1,6 +1,6 @@
 // The NSEC3 chain, in ranges. A name that comes or goes rebuilds its own range, and the one before
 // if it is the first there.
-import { sameItems } from '../../model/numbers.ts';
+import { sameItems } from '../../model/lists.ts';
 import type { Bytes, Name } from '../../model/name.ts';
 import { RecordType } from '../../model/zone.ts';
 import { LINK_WORDS, rangeOf, type ChainRange } from '../tables/index.ts';

@@ -1,7 +1,7 @@
 import type { SteeredName } from '../../model/config.ts';
 import type { ZoneKey } from '../../model/keys.ts';
 import type { Name } from '../../model/name.ts';
-import { sameItems } from '../../model/numbers.ts';
+import { sameItems } from '../../model/lists.ts';
 import type { DeclaredRecord } from '../../model/zone.ts';
 import { compileNames, type CompiledNames, type NameSources } from '../tables/index.ts';
 import type { ZoneOverlays, ZoneSignatures } from '../tables/index.ts';

@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
 import type { SteeredName } from '../../model/config.ts';
 import type { Name } from '../../model/name.ts';
-import { sameItems, sum } from '../../model/numbers.ts';
+import { sameItems } from '../../model/lists.ts';
+import { sum } from '../../model/numbers.ts';
 import type { NamePlan } from '../../model/plan.ts';
 import { digestOfRecords, listNodes, negativeTtl } from '../tables/index.ts';
 import type { SignatureTable, ZoneOverlays, ZoneSignatures } from '../tables/index.ts';

@@ -3,7 +3,7 @@
 // A zone's names are dealt to its overlays by hash, so that a change rebuilds one small table.
 import type { SteeredName } from '../../model/config.ts';
 import type { Name } from '../../model/name.ts';
-import { sameItems } from '../../model/numbers.ts';
+import { sameItems } from '../../model/lists.ts';
 import type { DeclaredRecord } from '../../model/zone.ts';
 import { gatherOwners, type Owner, type Owners, type ZoneContents } from './owners.ts';
 import {

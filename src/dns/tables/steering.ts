@@ -1,7 +1,7 @@
 import { findEarlier } from '../../model/carry-over.ts';
 import { DEFAULT_POOL, type Config, type SteeredName } from '../../model/config.ts';
 import type { Groups } from '../../model/group.ts';
-import { sameItems } from '../../model/numbers.ts';
+import { sameItems } from '../../model/lists.ts';
 import type { NamePlan, Split, Steering } from '../../model/plan.ts';
 import { choicesKey, compileChoices } from './choices.ts';
 import { combine, hashBytes } from './hash.ts';

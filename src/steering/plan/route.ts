@@ -1,5 +1,5 @@
 import type { RegionIndex } from '../../model/config.ts';
-import { sameItems } from '../../model/numbers.ts';
+import { sameItems } from '../../model/lists.ts';
 import { addOption, BLEND_MS, choose, createOptions, type Options } from './choice.ts';
 import { bestOf, Priority, type Ranking } from './eligibility/index.ts';
 import { costsOf, type Order, type RoutedGroup, type Topology } from './topology.ts';

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { sameItems } from '../../model/numbers.ts';
+import { sameItems } from '../../model/lists.ts';
 import type { NamePlan, Split, Steering } from '../../model/plan.ts';
 import { createRouter, floorAt, route, samePrices, type Prices, type Router } from './route.ts';
 import { failingOpenAt, Priority, type Ranking, type Rankings } from './eligibility/index.ts';

@@ -3,7 +3,8 @@
  * others' it admits. It estimates demand from the reports, through the lag of caches and proxies,
  * and then allocates by the configured strategy. Other steps use only what this file exports.
  */
-import { sameItems, sum } from '../../../model/numbers.ts';
+import { sameItems } from '../../../model/lists.ts';
+import { sum } from '../../../model/numbers.ts';
 import type { Eligibility, Ranking } from '../eligibility/index.ts';
 import type { Reports } from '../reports.ts';
 import { freePrices, samePrices, type Prices } from '../route.ts';
