@@ -6,6 +6,7 @@ import type { ClientGroup } from '../src/model/group.ts';
 import { seededRandom } from '../src/model/random.ts';
 import { emptyState } from '../src/steering/plan/state.ts';
 import { plan } from '../src/steering/plan/index.ts';
+import { withoutPause } from '../src/model/steps.ts';
 import { whatIf } from '../src/steering/plan/what-if.ts';
 import { favourSmallMemory } from '../src/system/memory.ts';
 import { cleanUp } from '../test/support/clean-up.ts';
@@ -94,7 +95,7 @@ function measure(count: number, varied: boolean, load: keyof typeof LOADS) {
       after({ loads: new Map([...facts.loads, ...[...reports(250)].slice(1, 2)]) }),
     ),
     unchanged: medianMs(after({}), 100),
-    'what-if': medianMs(() => whatIf(config, groups, facts, state, 250, ['r1'])),
+    'what-if': medianMs(() => withoutPause(whatIf(config, groups, facts, state, 250, ['r1']))),
   };
 }
 

@@ -9,6 +9,7 @@ import type { Groups } from '../../src/model/group.ts';
 import { addVector, centreOf, unitVector, type Vector } from '../../src/model/place.ts';
 import type { Steering } from '../../src/model/plan.ts';
 import { groupAt, groupOfRule, usesDistance } from '../../src/steering/map/order.ts';
+import { withoutPause } from '../../src/model/steps.ts';
 import { emptyState, plan, whatIf } from '../../src/steering/plan/index.ts';
 import { forEachPool } from './compose.ts';
 import type { Controller, View } from './controller.ts';
@@ -149,7 +150,9 @@ const planPool =
       },
       whatIf(lost) {
         const { facts, nowMs } = last!;
-        const { regions } = whatIf(config, groups, facts, state, nowMs, [regionNames[lost]]);
+        const { regions } = withoutPause(
+          whatIf(config, groups, facts, state, nowMs, [regionNames[lost]]),
+        );
         return regionNames.map((name) => regions.find((each) => each.name === name)?.predictedLoad);
       },
     };

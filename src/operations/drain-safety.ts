@@ -4,9 +4,10 @@ import { describeTarget, type DrainTarget } from '../model/drain.ts';
 import { sum } from '../model/numbers.ts';
 import type { Prediction } from '../model/plan.ts';
 import { Refusal } from '../model/refusal.ts';
-import { newlyStranded, plan } from '../steering/plan/index.ts';
+import type { Steps } from '../model/steps.ts';
+import { newlyStranded } from '../steering/plan/index.ts';
 import { listNames } from './changes.ts';
-import { predictEach, predictLoss, predictorOf, requireRoom, withDrainsEnded } from './safety.ts';
+import { afterDrains, predictEach, predictLoss, predictRegionLoss, requireRoom } from './safety.ts';
 
 /** By region: how many times its present part of the load falls on each address that is left. */
 function crowding({ config, facts }: PlannedPool, after: PlannedPool['facts']): number[] {
@@ -23,33 +24,32 @@ function crowding({ config, facts }: PlannedPool, after: PlannedPool['facts']): 
   return factors;
 }
 
-export function predictWithout(pool: PlannedPool, addresses: string[], nowMs: number): Prediction {
-  const { config, groups, state } = pool;
-  const otherwise = withDrainsEnded(pool.facts);
-  const drainedAddresses = new Map(otherwise.drainedAddresses);
+export function* predictWithout(
+  pool: PlannedPool,
+  addresses: string[],
+  nowMs: number,
+): Steps<Prediction> {
+  const drainedAddresses = new Map(pool.facts.drainedAddresses);
   for (const address of addresses) drainedAddresses.set(address, 1);
-  const [before, after] = [otherwise, { ...otherwise, drainedAddresses }].map((facts) => {
-    const planned = plan(config, groups, facts, state, nowMs).state;
-    const factors = crowding(pool, facts);
-    const regions = predictorOf(
-      { ...pool, facts },
-      nowMs,
-    )([]).regions.map(({ name, load, predictedLoad, predictedLow, predictedHigh }, at) => ({
+  const before = yield* afterDrains(pool, nowMs);
+  const after = yield* afterDrains({ ...pool, facts: { ...pool.facts, drainedAddresses } }, nowMs);
+  const factors = crowding(pool, after.facts);
+  const regions = (yield* predictRegionLoss(after, nowMs, [])).regions.map(
+    ({ name, load, predictedLoad, predictedLow, predictedHigh }, at) => ({
       name,
       load,
       predictedLoad: predictedLoad && predictedLoad * factors[at]!,
       predictedLow: predictedLow && predictedLow * factors[at]!,
       predictedHigh: predictedHigh && predictedHigh * factors[at]!,
-    }));
-    return { regions, planned };
-  });
-  const overloaded = after!.regions.filter(
-    ({ predictedHigh = 0 }) => predictedHigh > config.capacity.ceiling,
+    }),
+  );
+  const overloaded = regions.filter(
+    ({ predictedHigh = 0 }) => predictedHigh > pool.config.capacity.ceiling,
   );
   return {
-    regions: after!.regions,
+    regions,
     overloaded: overloaded.map(({ name }) => name),
-    stranded: newlyStranded(before!.planned, after!.planned),
+    stranded: newlyStranded(before.state, after.state),
   };
 }
 

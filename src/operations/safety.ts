@@ -2,8 +2,9 @@ import { DEFAULT_POOL } from '../model/config.ts';
 import type { Facts } from '../model/facts.ts';
 import { listFirst } from '../model/text.ts';
 import type { Prediction } from '../model/plan.ts';
-import { plan, whatIf } from '../steering/plan/index.ts';
-import { createBreather } from '../system/breathe.ts';
+import type { Steps } from '../model/steps.ts';
+import { planInSteps, whatIf } from '../steering/plan/index.ts';
+import { createBreather, inSlices } from '../system/breathe.ts';
 import { listNames } from './changes.ts';
 import { Refusal } from '../model/refusal.ts';
 import type { PlannedPool, Snapshot } from '../control/index.ts';
@@ -11,20 +12,28 @@ import type { PlannedPool, Snapshot } from '../control/index.ts';
 const POOLS_SHOWN = 3;
 
 /** A drain that is still ramping counts as complete, since it will be. */
-export function withDrainsEnded(facts: Facts): Facts {
+function withDrainsEnded(facts: Facts): Facts {
   const ended = (drains?: Facts['drains']): Facts['drains'] =>
     new Map([...(drains?.keys() ?? [])].map((key) => [key, 1]));
   return { ...facts, drains: ended(facts.drains), drainedAddresses: ended(facts.drainedAddresses) };
 }
 
-export function predictorOf(
-  pool: Pick<PlannedPool, 'config' | 'groups' | 'facts' | 'state'>,
-  nowMs: number,
-): (without: string[]) => Prediction {
+export type Predictable = Pick<PlannedPool, 'config' | 'groups' | 'facts' | 'state'>;
+
+/** Predictions that start from what this gives need no round of their own. */
+export function* afterDrains(pool: Predictable, nowMs: number): Steps<Predictable> {
   const { config, groups } = pool;
   const facts = withDrainsEnded(pool.facts);
-  const { state } = plan(config, groups, facts, pool.state, nowMs);
-  return (without) => whatIf(config, groups, facts, state, nowMs, without);
+  const { state } = yield* planInSteps(config, groups, facts, pool.state, nowMs);
+  return { config, groups, facts, state };
+}
+
+export function predictRegionLoss(
+  { config, groups, facts, state }: Predictable,
+  nowMs: number,
+  without: string[],
+): Steps<Prediction> {
+  return whatIf(config, groups, withDrainsEnded(facts), state, nowMs, without);
 }
 
 /** Each region shows the pool that would be fullest there. */
@@ -44,18 +53,16 @@ export function worstOf({ config }: Snapshot, pools: NonNullable<Prediction['poo
   };
 }
 
-/** Hundreds of predictions take seconds, so probes and planning go on between them. */
+/** Hundreds of predictions take seconds, so probes and planning go on meanwhile. */
 export async function predictEach(
   snapshot: Snapshot,
   pools: PlannedPool[],
-  predict: (pool: PlannedPool) => Prediction,
+  predict: (pool: PlannedPool) => Steps<Prediction>,
 ): Promise<Prediction> {
   const breathe = createBreather();
   const parts: NonNullable<Prediction['pools']> = [];
-  for (const pool of pools) {
-    parts.push({ pool: pool.name, ...predict(pool) });
-    await breathe();
-  }
+  for (const pool of pools)
+    parts.push({ pool: pool.name, ...(await inSlices(predict(pool), breathe)) });
   return worstOf(snapshot, parts);
 }
 
@@ -65,9 +72,10 @@ export async function predictLoss(
   without: string[],
   pool?: string,
 ): Promise<Prediction> {
-  const predict = (each: PlannedPool): Prediction => predictorOf(each, snapshot.nowMs)(without);
+  const predict = (each: PlannedPool): Steps<Prediction> =>
+    predictRegionLoss(each, snapshot.nowMs, without);
   if (pool !== undefined || snapshot.pools.size === 1) {
-    return predict(snapshot.pools.get(pool ?? DEFAULT_POOL)!);
+    return inSlices(predict(snapshot.pools.get(pool ?? DEFAULT_POOL)!));
   }
   const touched = [...snapshot.pools.values()].filter(
     ({ config: { names, regions } }) =>

@@ -1,10 +1,9 @@
-import { adoptState } from '../steering/plan/index.ts';
 import { serveJob } from '../system/job.ts';
-import { survivableLosses, type Loss, type SurveyInput } from './survivable.ts';
+import { unpackPool, type SurveyInput } from './survey-input.ts';
+import { survivableLosses, type Loss } from './survivable.ts';
 
 await serveJob(async ({ pools, nowMs }: SurveyInput) => {
   const found: Loss[][] = [];
-  for (const { saved, ...pool } of pools)
-    found.push(await survivableLosses({ ...pool, state: adoptState(saved, nowMs) }, nowMs));
+  for (const pool of pools) found.push(await survivableLosses(unpackPool(pool, nowMs), nowMs));
   return found;
 });

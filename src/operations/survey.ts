@@ -5,10 +5,10 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import type { Controller, PlannedPool } from '../control/index.ts';
 import { sum } from '../model/numbers.ts';
-import { saveState } from '../steering/plan/index.ts';
-import { createBreather } from '../system/breathe.ts';
+import { createBreather, inSlices } from '../system/breathe.ts';
 import { runJob } from '../system/job.ts';
-import { survivableLosses, type Loss, type SurveyInput } from './survivable.ts';
+import { packPools } from './survey-input.ts';
+import { survivableLosses, type Loss } from './survivable.ts';
 
 const JOB = { module: 'operations/survey-job', purpose: 'works out survivability' };
 /** In units of `workOf`. So little costs less than starting a process, and is done here, in slices. */
@@ -98,16 +98,7 @@ async function renewSome(loop: Loop, sinceMs: number): Promise<boolean> {
   if (batch.length === 0) return false;
   const seen = surveyed.get(loop) ?? new Set();
   const [isFirst, isChanged] = [!seen.has(batch[0]!.name), isUnsurveyed(batch[0]!)];
-  const input: SurveyInput = {
-    nowMs,
-    pools: batch.map(({ config, groups, facts, state }) => ({
-      config: { ...config, zones: [], records: [], emptyNames: [] },
-      groups,
-      facts,
-      saved: saveState(state, nowMs),
-    })),
-  };
-  const found = await runJob<Loss[][]>(JOB, input);
+  const found = await runJob<Loss[][]>(JOB, await inSlices(packPools(batch, nowMs)));
   batch.forEach((pool, at) => note(pool, found[at]!, startMs));
   surveyed.set(loop, new Set([...seen, ...batch.map(({ name }) => name)]));
   // Somebody is waiting for first findings, so those come without a rest.

@@ -1,16 +1,6 @@
 import type { Prediction } from '../model/plan.ts';
-import type { PlannedPool } from '../control/index.ts';
-import type { SavedState } from '../steering/plan/index.ts';
-import { createBreather } from '../system/breathe.ts';
-import { isSurvivable, predictorOf } from './safety.ts';
-
-type Given = Pick<PlannedPool, 'config' | 'groups' | 'facts'>;
-
-/** What the process that works out survivability is sent. */
-export interface SurveyInput {
-  pools: (Given & { saved: SavedState })[];
-  nowMs: number;
-}
+import { createBreather, inSlices } from '../system/breathe.ts';
+import { afterDrains, isSurvivable, predictRegionLoss, type Predictable } from './safety.ts';
 
 /** What what-if says of one region's loss. */
 export interface Loss {
@@ -30,17 +20,15 @@ function lossOf(lost: string, prediction: Prediction): Loss {
   return { survivable: isSurvivable(prediction), fullest };
 }
 
-/** By region. Probes and planning go on between two predictions. */
+/** By region. Probes and planning go on meanwhile. */
 export async function survivableLosses(
-  pool: Given & Pick<PlannedPool, 'state'>,
+  pool: Predictable,
   nowMs: number,
   breathe = createBreather(),
 ): Promise<Loss[]> {
-  const predict = predictorOf(pool, nowMs);
+  const settled = await inSlices(afterDrains(pool, nowMs), breathe);
   const losses: Loss[] = [];
-  for (const { name } of pool.config.regions) {
-    await breathe();
-    losses.push(lossOf(name, predict([name])));
-  }
+  for (const { name } of pool.config.regions)
+    losses.push(lossOf(name, await inSlices(predictRegionLoss(settled, nowMs, [name]), breathe)));
   return losses;
 }

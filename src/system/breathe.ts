@@ -1,5 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { clamp } from '../model/numbers.ts';
+import type { Steps } from '../model/steps.ts';
 
 /** Short beside the quarter of a second in which a failure must reach the answers. */
 const SLICE_MS = 5;
@@ -27,4 +28,15 @@ export function createBreather(): Breather {
     sliceMs = clamp(SLICE_PER_WAIT * (sinceMs - pausedMs), SLICE_MS, MAX_SLICE_MS);
   }
   return Object.assign(breathe, { isDue });
+}
+
+export async function inSlices<Result>(
+  steps: Steps<Result>,
+  breathe = createBreather(),
+): Promise<Result> {
+  for (;;) {
+    const step = steps.next();
+    if (breathe.isDue()) await breathe();
+    if (step.done) return step.value;
+  }
 }

@@ -45,15 +45,29 @@ function nearestFirst(config: Regions, regions: RegionIndex[], from: Coordinates
     .map(({ region }) => region);
 }
 
+/** By home: every region that has coordinates, nearest first. Thousands of groups share a home. */
+const neighbours = new WeakMap<Config['regions'], RegionIndex[][]>();
+
+function nearestToHome(config: Regions, regions: RegionIndex[], home: RegionIndex): RegionIndex[] {
+  const known = neighbours.get(config.regions) ?? [];
+  neighbours.set(config.regions, known);
+  known[home] ??= nearestFirst(
+    config,
+    config.regions.flatMap(({ coordinates }, region) => (coordinates ? [region] : [])),
+    config.regions[home]!.coordinates!,
+  );
+  const isWanted = new Uint8Array(config.regions.length);
+  for (const region of regions) isWanted[region] = 1;
+  return known[home].filter((region) => isWanted[region] === 1);
+}
+
 /** The group whose order starts with `leaders`, unless the first has a `failover_order` entry. */
 export function groupLedBy(config: Regions, routing: Routing, leaders: RegionIndex[]): ClientGroup {
   const home = leaders[0]!;
   const others = routing.regions.filter((region) => !leaders.includes(region));
   const rest = routing.failoverOrder.get(home) ?? [
     ...leaders.slice(1),
-    ...(usesDistance(routing)
-      ? nearestFirst(config, others, config.regions[home]!.coordinates!)
-      : others),
+    ...(usesDistance(routing) ? nearestToHome(config, others, home) : others),
   ];
   return { order: [home, ...rest], spread: false, fenced: false, size: 1 };
 }

@@ -21,7 +21,7 @@
 export { describeSpill } from './describe.ts';
 export { describeForName, overruledIn } from './describe-name.ts';
 export { stepsOf } from './eligibility/index.ts';
-export { plan, reroute } from './round.ts';
+export { plan, planInSteps, reroute } from './round.ts';
 export {
   adoptRegions,
   adoptState,

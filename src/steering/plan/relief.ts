@@ -1,3 +1,4 @@
+import { withoutPause } from '../../model/steps.ts';
 import { predictLoads, type CapacityState } from './capacity/index.ts';
 
 /**
@@ -14,7 +15,7 @@ export function partThatFits(
   const gone = regions.map(({ name }) => name === leaving || drains.has(name));
   // A part does not spread as evenly as the whole would, so it stops short of the ceiling.
   const aim = (capacity.highWatermark + capacity.ceiling) / 2;
-  const parts = predictLoads(state, gone).map((load, index) => {
+  const parts = withoutPause(predictLoads(state, gone)).map((load, index) => {
     if (!load || gone[index] || load.high <= Math.max(capacity.ceiling, load.otherwise)) return 1;
     // Between the two, clients are neither moved nor taken back.
     if (load.otherwise > aim && load.otherwise <= capacity.ceiling) return 0;

@@ -2,7 +2,8 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Config } from '../../model/config.ts';
 import type { Facts } from '../../model/facts.ts';
 import type { Groups } from '../../model/group.ts';
-import type { Plan, Steering } from '../../model/plan.ts';
+import type { Steering } from '../../model/plan.ts';
+import { withoutPause, type Steps } from '../../model/steps.ts';
 import { burstyRegions, standingTraffic, steerCapacity } from './capacity/index.ts';
 import { describeRegion } from './describe.ts';
 import { judgeEligibility, stepsOf } from './eligibility/index.ts';
@@ -10,18 +11,22 @@ import { planFeeds } from './feed.ts';
 import { partThatFits } from './relief.ts';
 import { readReports } from './reports.ts';
 import { routeClients } from './splits.ts';
-import type { PlannerState, Round } from './state.ts';
+import type { Planned, PlannerState, Round } from './state.ts';
 import { findTopology, type Topology } from './topology.ts';
 import { divideTraffic } from './traffic.ts';
 
 /** Gives back the same plan and state until a fact changes or a deadline passes. */
-export function plan(
+export function plan(...given: Parameters<typeof planInSteps>): Pick<Planned, 'plan' | 'state'> {
+  return withoutPause(planInSteps(...given));
+}
+
+export function* planInSteps(
   config: Config,
   groups: Groups,
   facts: Facts,
   state: PlannerState,
   nowMs: number,
-): { plan: Plan; state: PlannerState } {
+): Steps<Pick<Planned, 'plan' | 'state'>> {
   const { round } = state;
   const last =
     round?.topology.config === config && round.topology.clientGroups === groups ? round : undefined;
@@ -29,7 +34,7 @@ export function plan(
   if (last && nowMs < last.wakeMs && isDeepStrictEqual(last.essence, essence))
     return { plan: last.plan, state };
   const topology = last?.topology ?? findTopology(config, groups);
-  const next = planRound(topology, facts, essence, { ...state, round: last }, nowMs);
+  const next = yield* planRound(topology, facts, essence, { ...state, round: last }, nowMs);
   return { plan: next.round.plan, state: next };
 }
 
@@ -53,13 +58,13 @@ export function reroute(facts: Facts, before: PlannerState, nowMs: number): Stee
   return routeClients(topology, rankings, routed.prices, routed).answers;
 }
 
-function planRound(
+function* planRound(
   topology: Topology,
   facts: Facts,
   essence: Facts,
   before: PlannerState,
   nowMs: number,
-): PlannerState & { round: Round } {
+): Steps<PlannerState & { round: Round }> {
   const timer = { nowMs, wakeMs: Infinity };
   const bursty = burstyRegions(before.capacity);
   const { proxyFlows } = before.feeds;
@@ -80,11 +85,13 @@ function planRound(
     timer,
   );
   const { regions, rankings } = eligibility;
-  const capacity = steerCapacity(
+  yield;
+  const capacity = yield* steerCapacity(
     { topology, traffic, reports, eligibility, bursty, proxyFlows },
     before.capacity,
     timer,
   );
+  yield;
   const routed = routeClients(topology, rankings, capacity.prices, before.round?.routed);
   const { feeds, state: feedsState } = planFeeds({ topology, regions, capacity }, before.feeds);
   const decisions = { topology, facts, rankings, capacity, bursty, feeds };

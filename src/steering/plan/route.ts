@@ -248,6 +248,10 @@ function spread(
 ): void {
   const { priorities, weights, liveParts } = ranking;
   const { priority, draws } = router;
+  // Most homes simply keep their part, and then the other regions need no look.
+  if (only !== undefined && weights[only]! > 0 && liveParts[only] === 1 && !detours!.has(only)) {
+    if (isHost(router, ranking, only) && !seat(router, ranking, only, amount)) return;
+  }
   let drawn = 0;
   let total = 0;
   for (let at = 0; at < order.length; at++) {

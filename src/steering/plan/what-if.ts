@@ -2,26 +2,27 @@ import type { Config, RegionIndex } from '../../model/config.ts';
 import type { Facts } from '../../model/facts.ts';
 import type { Groups } from '../../model/group.ts';
 import type { FailingOpen, Prediction } from '../../model/plan.ts';
+import type { Steps } from '../../model/steps.ts';
 import { predictLoads } from './capacity/index.ts';
 import { bestOf, failingOpenAt, rankingOf, strandedOrders } from './eligibility/index.ts';
 import { withDrained, type Ranking } from './eligibility/index.ts';
-import { plan } from './round.ts';
+import { planInSteps } from './round.ts';
 import type { PlannerState, Round } from './state.ts';
 import type { Topology } from './topology.ts';
 
 /** The load once the named regions are gone, running drains have ended and caches have followed. */
-export function whatIf(
+export function* whatIf(
   config: Config,
   groups: Groups,
   facts: Facts,
   state: PlannerState,
   nowMs: number,
   without: string[],
-): Prediction {
-  const { state: now } = plan(config, groups, facts, state, nowMs);
+): Steps<Prediction> {
+  const { state: now } = yield* planInSteps(config, groups, facts, state, nowMs);
   const lost = config.regions.map(({ name }) => without.includes(name));
   const gone = config.regions.map(({ name }, index) => lost[index]! || facts.drains.has(name));
-  const loads = predictLoads(now.capacity, gone);
+  const loads = yield* predictLoads(now.capacity, gone);
   const overloaded: string[] = [];
   const regions = config.regions.map(({ name }, index) => {
     const load = loads[index];

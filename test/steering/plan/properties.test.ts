@@ -9,6 +9,7 @@ import type { Plan } from '../../../src/model/plan.ts';
 import { adoptState, savedStateSchema, saveState } from '../../../src/steering/plan/saved.ts';
 import { emptyState } from '../../../src/steering/plan/state.ts';
 import { plan } from '../../../src/steering/plan/index.ts';
+import { withoutPause } from '../../../src/model/steps.ts';
 import { whatIf } from '../../../src/steering/plan/what-if.ts';
 import { BALANCE, configOf } from './support.ts';
 
@@ -116,8 +117,9 @@ function play(
     const next = plan(config, groups, facts, restart ? adoptState(saved, nowMs) : state, nowMs);
     state = next.state;
     check(next.plan, facts, groups);
-    for (const { predictedLoad = 0 } of whatIf(config, groups, facts, state, nowMs, ['r0'])
-      .regions) {
+    for (const { predictedLoad = 0 } of withoutPause(
+      whatIf(config, groups, facts, state, nowMs, ['r0']),
+    ).regions) {
       expect(Number.isFinite(predictedLoad)).toBe(true);
     }
   }

@@ -4,6 +4,7 @@ import type { LoadFact, QueryCounts } from '../../../src/model/facts.ts';
 import type { Plan } from '../../../src/model/plan.ts';
 import { emptyState } from '../../../src/steering/plan/state.ts';
 import { meanSpills, plan } from '../../../src/steering/plan/index.ts';
+import { withoutPause } from '../../../src/model/steps.ts';
 import { whatIf } from '../../../src/steering/plan/what-if.ts';
 import { writeConfig } from '../../support/node.ts';
 
@@ -119,7 +120,7 @@ export function planner(settings = '', options: Options = {}) {
       return result;
     },
     whatIf: (...without: string[]) =>
-      whatIf(self.config, groups, facts, self.state, self.nowMs, without),
+      withoutPause(whatIf(self.config, groups, facts, self.state, self.nowMs, without)),
   };
   self.plan();
   return self;

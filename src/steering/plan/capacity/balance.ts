@@ -1,7 +1,8 @@
 import { clamp, median, sum } from '../../../model/numbers.ts';
+import type { Steps } from '../../../model/steps.ts';
 import { floorOf, type Prices } from '../route.ts';
 import type { Topology } from '../topology.ts';
-import { findFlows, guestsOf, type Flows } from './flows.ts';
+import { candidatesOf, findFlows, guestsOf, type Flows } from './flows.ts';
 import { findPrices, limitOf } from './market.ts';
 import type { Allocation, SteeredRegion } from './state.ts';
 import { judge, SLIGHT, type Situation, type Verdict } from './verdict.ts';
@@ -10,6 +11,8 @@ import { judge, SLIGHT, type Situation, type Verdict } from './verdict.ts';
 const PRICE_OF_MOVING = 0.45;
 /** And this many times the reports' usual scatter, or it would chase noise. */
 const NOISE_MARGIN = 1.5;
+/** The parts of a home's clients add up to 1 only within this. */
+const ROUNDING = 1e-9;
 
 export interface Proposal extends Pick<Situation, 'prices' | 'flows'> {
   /** By region. Absent where the present prices stand. */
@@ -67,7 +70,10 @@ export function loadsUnder(
  * The prices that `balance` wants, or nothing while no region calls for a change. The present ones
  * stand unless new ones gain enough to be worth the churn.
  */
-export function balance(situation: Situation, serviceChanged: boolean): Proposal | undefined {
+export function* balance(
+  situation: Situation,
+  serviceChanged: boolean,
+): Steps<Proposal | undefined> {
   const { topology, regions, streams, prices, flows, demand } = situation;
   const { highWatermark: high, lowWatermark: low } = topology.config.capacity;
   const isAlone = regions.filter(({ trusted }) => trusted).length < 2;
@@ -77,7 +83,7 @@ export function balance(situation: Situation, serviceChanged: boolean): Proposal
   );
   if (!serviceChanged && !verdicts.some(({ isHot, isCool }) => isHot || isCool)) return undefined;
 
-  const wanted = findPrices(topology, verdicts, streams, prices);
+  const wanted = yield* findPrices(topology, verdicts, streams, prices);
   if (!wanted) return { prices, flows };
   const proposal = propose(situation, wanted);
   if (serviceChanged) return proposal;
@@ -134,10 +140,11 @@ function propose(
       kept[regions[0]!]! += amount * (floor + (1 - floor) * shares[0]!);
     },
   );
-  for (const { home, candidates, part } of streams) {
-    const next = candidates.find((at) => at !== home);
-    if (next !== undefined)
-      passedTo[next]! += part * demand[home]! * (1 - flows[home * (regions.length + 1)]!);
+  for (const stream of streams) {
+    const { home, part } = stream;
+    const leaving = 1 - flows[home * (regions.length + 1)]!;
+    const next = leaving > ROUNDING ? candidatesOf(stream).find((at) => at !== home) : undefined;
+    if (next !== undefined) passedTo[next]! += part * demand[home]! * leaving;
   }
   const allocations = regions.map(({ index, trusted, allocation }) => {
     if (!trusted && allocation.keep < 1) return allocation;

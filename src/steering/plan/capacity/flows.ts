@@ -1,5 +1,5 @@
 import type { RegionIndex } from '../../../model/config.ts';
-import type { Ranking } from '../eligibility/index.ts';
+import { bestOf, type Ranking } from '../eligibility/index.ts';
 import { createRouter, route, type Prices, type Router } from '../route.ts';
 import type { RoutedGroup, Topology } from '../topology.ts';
 import type { Sample } from '../traffic.ts';
@@ -11,8 +11,6 @@ export type Flows = Float64Array;
 export interface Stream extends Pick<Sample, 'home' | 'part'> {
   ranking: Ranking;
   group: RoutedGroup;
-  /** The regions that can serve it now. */
-  candidates: RegionIndex[];
 }
 
 /** Flows as they are now, and as caches of several speeds still hold them. */
@@ -38,14 +36,16 @@ export function findStreams(
   return served.map(({ family, group: position, home, part }) => {
     const ranking = rankingOf(family);
     const group = topology.groups[ranking.routing]![position]!;
-    const { priorities } = ranking;
-    const best = group.order.reduce((least, at) => Math.min(least, priorities[at]!), Infinity);
-    const serves = (region: RegionIndex): boolean => priorities[region] === best;
-    const detour = group.detours?.get(home)?.order.filter(serves);
-    const all = group.order.every(serves) ? group.order : group.order.filter(serves);
-    const candidates = detour?.length ? detour : all;
-    return { ranking, group, home, part: part / totals[home]!, candidates };
+    return { ranking, group, home, part: part / totals[home]! };
   });
+}
+
+/** The regions that can serve a stream now, best first. */
+export function candidatesOf({ ranking, group, home }: Stream): RegionIndex[] {
+  const best = bestOf(ranking, group.order);
+  const serves = (region: RegionIndex): boolean => ranking.priorities[region] === best;
+  const detour = group.detours?.get(home)?.order.filter(serves);
+  return detour?.length ? detour : group.order.filter(serves);
 }
 
 const unmoving: Flows[] = [];
@@ -71,12 +71,10 @@ export function findFlows(
   const flows = stayingHome(count);
   const router = createRouter(topology, prices, watch);
   for (const { home } of streams) flows[home * count + home] = 0;
-  for (const { ranking, group, home, part, candidates } of streams) {
+  const rows = topology.weights.map((_, home) => flows.subarray(home * count, (home + 1) * count));
+  for (const { ranking, group, home, part } of streams) {
+    router.placed = rows[home]!;
     route(router, ranking, group, part, home);
-    for (const region of candidates) {
-      flows[home * count + region]! += router.placed[region]!;
-      router.placed[region] = 0;
-    }
   }
   return flows;
 }

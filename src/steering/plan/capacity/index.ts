@@ -5,6 +5,7 @@
  */
 import { sameItems } from '../../../model/lists.ts';
 import { sum } from '../../../model/numbers.ts';
+import type { Steps } from '../../../model/steps.ts';
 import type { Eligibility, Ranking } from '../eligibility/index.ts';
 import type { Reports } from '../reports.ts';
 import { freePrices, samePrices, type Prices } from '../route.ts';
@@ -13,7 +14,7 @@ import type { Topology } from '../topology.ts';
 import type { Traffic } from '../traffic.ts';
 import { balance, demandOf, loadsUnder, pricesOf, type Proposal } from './balance.ts';
 import { cacheDelaysMs, doubtMove } from './estimate.ts';
-import { advanceLag, alignLag, findFlows, findStreams, guestsOf } from './flows.ts';
+import { advanceLag, alignLag, candidatesOf, findFlows, findStreams, guestsOf } from './flows.ts';
 import {
   sameFlows,
   sharedStayingHome,
@@ -53,7 +54,11 @@ export interface Capacity {
   state: CapacityState;
 }
 
-export function steerCapacity(input: CapacityInput, before: CapacityState, timer: Timer): Capacity {
+export function* steerCapacity(
+  input: CapacityInput,
+  before: CapacityState,
+  timer: Timer,
+): Steps<Capacity> {
   const { topology, traffic, reports } = input;
   const { rankings } = input.eligibility;
   const { nowMs } = timer;
@@ -131,7 +136,7 @@ export function steerCapacity(input: CapacityInput, before: CapacityState, timer
       isEasing,
       shedding: traffic.shedding,
     };
-    wanted = balance(situation, serviceChanged);
+    wanted = yield* balance(situation, serviceChanged);
   }
   const prices = wanted?.prices ?? standing;
   flows = wanted?.flows ?? flows;
@@ -161,7 +166,9 @@ function guessFlows(topology: Topology, regions: SteeredRegion[], streams: Strea
   const flows = findFlows(topology, streams, freePrices(regions.length));
   const { enabled, strategy } = topology.config.capacity;
   for (const { index } of regions.filter(({ out }) => out && enabled && strategy === 'balance')) {
-    const hosts = new Set(streams.flatMap((each) => (each.home === index ? each.candidates : [])));
+    const hosts = new Set(
+      streams.flatMap((each) => (each.home === index ? candidatesOf(each) : [])),
+    );
     const row = regions.map((host) => (hosts.has(host.index) ? host.capacity : 0));
     const total = sum(row);
     if (total > 0)

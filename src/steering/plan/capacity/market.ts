@@ -5,6 +5,7 @@
  */
 import type { Config } from '../../../model/config.ts';
 import { clamp } from '../../../model/numbers.ts';
+import type { Steps } from '../../../model/steps.ts';
 import { BLEND_MS } from '../choice.ts';
 import { createRouter, ownLimitOf, route, spanOf, type Prices, type Shedding } from '../route.ts';
 import type { Topology } from '../topology.ts';
@@ -54,20 +55,22 @@ export function limitOf(capacity: Config['capacity']): number {
   return Math.max(1 - FULL, FULL - kneeOf(capacity)[1]) * STEEP_MS;
 }
 
-/** By region: its load above what its price allows, and how each price lowers that, row by row. */
 interface Excess {
   prices: Prices;
+  /** By region: its load above what its price allows, and how much more a higher price would allow. */
   amounts: Float64Array;
-  slopes: Float64Array;
+  allowances: Float64Array;
+  /** Those that met a price. No others add to the slopes. */
+  choosing: Stream[];
 }
 
 /** Gives nothing if it does not converge. */
-export function findPrices(
+export function* findPrices(
   topology: Topology,
   rooms: Room[],
   streams: Stream[],
   start: Prices,
-): Prices | undefined {
+): Steps<Prices | undefined> {
   const floors = Float64Array.from(rooms, ({ floor }) => floor);
   const sheddings = rooms.map(({ shedding }) => shedding);
   const measure = (pricesMs: Float64Array): Excess =>
@@ -77,6 +80,7 @@ export function findPrices(
       rooms[at]!.level < Infinity || rooms[at]!.isPinned ? price : 0,
     ),
   );
+  let slopes: Float64Array | undefined;
   for (let step = 0, damping = FIRST_DAMPING; step <= MAX_STEPS; step++) {
     const {
       amounts,
@@ -88,14 +92,13 @@ export function findPrices(
     const tolerance = step < MAX_STEPS ? TOLERANCE : ROUGH;
     if (open.every((at) => Math.abs(amounts[at]!) < tolerance * rooms[at]!.capacity))
       return best.prices;
-    const rows = open.map((at) => [
-      ...open.map(
-        (by) =>
-          best.slopes[at * rooms.length + by]! +
-          (by === at ? (damping * rooms[at]!.capacity) / STEEP_MS : 0),
-      ),
+    yield;
+    slopes ??= measureSlopes(topology, rooms, best, open);
+    const rows = open.map((at, row) => [
+      ...slopes!.subarray(row * open.length, (row + 1) * open.length),
       amounts[at]!,
     ]);
+    open.forEach((at, row) => (rows[row]![row]! += (damping * rooms[at]!.capacity) / STEEP_MS));
     const nextMs = pricesMs.slice();
     solve(rows).forEach(
       (change, at) => (nextMs[open[at]!] = Math.max(0, pricesMs[open[at]!]! + change)),
@@ -106,7 +109,7 @@ export function findPrices(
       (all, at) => all + (nextMs[at]! - pricesMs[at]!) * next.amounts[at]!,
       0,
     );
-    if (gain >= 0) best = next;
+    if (gain >= 0) [best, slopes] = [next, undefined];
     damping *= gain >= 0 ? 0.4 : 4;
   }
   return undefined;
@@ -119,29 +122,14 @@ function measureExcess(
   prices: Prices,
 ): Excess {
   const { pricesMs } = prices;
-  const slopes = new Float64Array(rooms.length ** 2);
-  const router = createRouter(
-    topology,
-    prices,
-    ({ count, regions, weights, shares }, amount, isHome, inUse, floor) => {
-      for (let by = 0; by < count; by++) {
-        // Past the limit, a price no longer moves the region's own clients.
-        if (
-          shares[by] === 0 ||
-          (by === 0 && isHome && pricesMs[regions[0]!]! > ownLimitOf(topology, prices, regions[0]!))
-        )
-          continue;
-        const leaving = ((1 - floor) * amount * weights[by]!) / BLEND_MS;
-        slopes[regions[by]! * (rooms.length + 1)]! += leaving;
-        for (let at = 0; at < count; at++) {
-          if (shares[at]! > 0)
-            slopes[regions[at]! * rooms.length + regions[by]!]! -= (leaving * weights[at]!) / inUse;
-        }
-      }
-    },
-  );
-  for (const { ranking, group, home, part } of streams)
+  const allowances = new Float64Array(rooms.length);
+  let choices = 0;
+  const router = createRouter(topology, prices, () => void choices++);
+  const choosing = streams.filter(({ ranking, group, home, part }) => {
+    const before = choices;
     route(router, ranking, group, part * rooms[home]!.demand, home);
+    return choices > before;
+  });
   const [middle, knee] = kneeOf(topology.config.capacity);
   const amounts = router.placed.map((placed, at) => {
     const { capacity, demand, fixed, level, shedding } = rooms[at]!;
@@ -153,11 +141,53 @@ function measureExcess(
       knee + overMs / STEEP_MS,
     ];
     const raised = Math.min(gentle, steep + Math.min(0, level - middle));
-    if (raised > level)
-      slopes[at * (rooms.length + 1)]! += capacity / (raised === gentle ? GENTLE_MS : STEEP_MS);
+    if (raised > level) allowances[at] = capacity / (raised === gentle ? GENTLE_MS : STEEP_MS);
     return fixed + placed - capacity * Math.max(level, raised);
   });
-  return { prices, amounts, slopes };
+  return { prices, amounts, allowances, choosing };
+}
+
+/**
+ * How each open region's price lowers the excess of each, row by row. Clients without a location
+ * choose among all regions, so counting the others too would cost the cube of their number.
+ */
+function measureSlopes(
+  topology: Topology,
+  rooms: Room[],
+  { prices, allowances, choosing }: Excess,
+  open: number[],
+): Float64Array {
+  const slopes = new Float64Array(open.length ** 2);
+  const rowOf = new Int16Array(rooms.length).fill(-1);
+  open.forEach((region, row) => (rowOf[region] = row));
+  // Of the open options that are in use.
+  const [rows, pulls] = [new Uint16Array(rooms.length), new Float64Array(rooms.length)];
+  const router = createRouter(
+    topology,
+    prices,
+    ({ count, regions, weights, shares }, amount, isHome, inUse, floor) => {
+      let used = 0;
+      for (let at = 0; at < count; at++) {
+        if (shares[at] === 0 || rowOf[regions[at]!]! < 0) continue;
+        rows[used] = rowOf[regions[at]!]!;
+        pulls[used++] = weights[at]!;
+      }
+      const seat = regions[0]!;
+      // Past the limit, a price no longer moves the region's own clients.
+      const isCapped = isHome && prices.pricesMs[seat]! > ownLimitOf(topology, prices, seat);
+      for (let by = Number(isCapped && rows[0] === rowOf[seat]); by < used; by++) {
+        const column = rows[by]!;
+        const leaving = ((1 - floor) * amount * pulls[by]!) / BLEND_MS;
+        slopes[column * (open.length + 1)]! += leaving;
+        for (let at = 0; at < used; at++)
+          slopes[rows[at]! * open.length + column]! -= (leaving * pulls[at]!) / inUse;
+      }
+    },
+  );
+  for (const { ranking, group, home, part } of choosing)
+    route(router, ranking, group, part * rooms[home]!.demand, home);
+  open.forEach((region, row) => (slopes[row * (open.length + 1)]! += allowances[region]!));
+  return slopes;
 }
 
 /** Gaussian elimination, on rows that end in their right side. The diagonal dominates, so no pivots. */

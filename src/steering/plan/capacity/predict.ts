@@ -1,4 +1,5 @@
 import { sum } from '../../../model/numbers.ts';
+import type { Steps } from '../../../model/steps.ts';
 import { leftByBreaker, withDrained } from '../eligibility/index.ts';
 import { MAX_LOAD } from '../reports.ts';
 import type { Topology } from '../topology.ts';
@@ -28,7 +29,10 @@ const MARGIN = 2;
  * By region, with no figure where no report supports one. `state` must come from a round. Anybody
  * can send queries, so counts give the likeliest figure, and can only widen the range.
  */
-export function predictLoads(state: CapacityState, gone: boolean[]): (PredictedLoad | undefined)[] {
+export function* predictLoads(
+  state: CapacityState,
+  gone: boolean[],
+): Steps<(PredictedLoad | undefined)[]> {
   const round = state.last!;
   const { current, delayed } = state.caches!;
   const { topology, prices, traffic } = round;
@@ -48,7 +52,8 @@ export function predictLoads(state: CapacityState, gone: boolean[]): (PredictedL
     return { ...region, capacity: capacity * shrinkage[index]!, estimate: learnt };
   });
 
-  const loadsWith = (samples: Sample[]): number[] => {
+  function* loadsWith(samples: Sample[]): Steps<number[]> {
+    yield;
     const streams = findStreams(topology, samples, (family) => rankings[family]!);
     let flows = findFlows(topology, streams, prices);
     const situation = {
@@ -65,7 +70,7 @@ export function predictLoads(state: CapacityState, gone: boolean[]): (PredictedL
     // By then, each region reports what it is sent.
     loadsUnder(flows, situation).forEach((load, at) => (regions[at]!.estimate.arrivals = load));
     if (enabled && strategy === 'balance')
-      flows = findFlows(topology, streams, balance(situation, true)?.prices ?? prices);
+      flows = findFlows(topology, streams, (yield* balance(situation, true))?.prices ?? prices);
     for (const { index } of regions) {
       if (!gone[index] || streams.some(({ home }) => home === index)) continue;
       // It is nobody's home, yet its load has to land somewhere: where its proxies would send it.
@@ -74,8 +79,10 @@ export function predictLoads(state: CapacityState, gone: boolean[]): (PredictedL
       flows[index * regions.length + heir] = 1;
     }
     return loadsUnder(flows, situation);
-  };
-  const outcomes = [traffic.samples, ...extremesOf(round, gone)].map(loadsWith);
+  }
+  const outcomes: number[][] = [];
+  for (const samples of [traffic.samples, ...(yield* extremesOf(round, gone))])
+    outcomes.push(yield* loadsWith(samples));
   return round.regions.map(({ index, trusted, report, estimate: { scatter = 0 } }) => {
     if (!trusted) return undefined;
     const loads = outcomes.map((each) => each[index]!);
@@ -94,7 +101,10 @@ export function predictLoads(state: CapacityState, gone: boolean[]): (PredictedL
 const uncounted = new WeakMap<Topology, Sample[][]>();
 
 /** Whatever the counts say, a lost region's traffic may all be for the names of one routing. */
-function extremesOf({ topology, regions, traffic }: CapacityRound, gone: boolean[]): Sample[][] {
+function* extremesOf(
+  { topology, regions, traffic }: CapacityRound,
+  gone: boolean[],
+): Steps<Sample[][]> {
   const { routings } = topology.config;
   if (routings.length === 1 && !traffic.queries) return [];
   const known = uncounted.get(topology) ?? [];
@@ -103,15 +113,18 @@ function extremesOf({ topology, regions, traffic }: CapacityRound, gone: boolean
   const rooms = routings.map((routing) =>
     sum(routing.regions.map((at) => (gone[at] || regions[at]!.out ? 0 : regions[at]!.capacity))),
   );
-  return [...routings.keys()]
+  const tightest = [...routings.keys()]
     .filter((routing) => rooms[routing]! > 0 && routings[routing]!.regions.some((at) => gone[at]))
     .sort((one, other) => rooms[one]! - rooms[other]!)
-    .slice(0, MAX_EXTREMES)
-    .map((routing) => (known[routing] ??= divideTraffic(topology, undefined, routing).samples))
-    .map((alone) => [
-      ...usual.filter(({ home }) => !gone[home]),
-      ...alone.filter(({ home }) => gone[home]),
-    ]);
+    .slice(0, MAX_EXTREMES);
+  for (const routing of tightest) {
+    yield;
+    known[routing] ??= divideTraffic(topology, undefined, routing).samples;
+  }
+  return tightest.map((routing) => [
+    ...usual.filter(({ home }) => !gone[home]),
+    ...known[routing]!.filter(({ home }) => gone[home]),
+  ]);
 }
 
 /**

@@ -1,0 +1,9 @@
+/** Long work that can pause wherever it yields, so that a caller may let other work run there. */
+export type Steps<Result> = Generator<void, Result, void>;
+
+export function withoutPause<Result>(steps: Steps<Result>): Result {
+  for (;;) {
+    const step = steps.next();
+    if (step.done) return step.value;
+  }
+}
