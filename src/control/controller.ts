@@ -3,7 +3,7 @@ import type { Logger } from 'pino';
 import type { Drill } from '../model/drill.ts';
 import type { DeclaredRecord } from '../model/zone.ts';
 import { joinSteering } from './join.ts';
-import { planPools, type PlannedPool } from './pools.ts';
+import { hasManyRegions, planPools, type PlannedPool } from './pools.ts';
 import { viewPools, type PoolView } from '../catalog/index.ts';
 import { VOTES, type Prober, type Votes } from '../signals/health/index.ts';
 import type { Workers } from '../dns/serve/index.ts';
@@ -24,12 +24,11 @@ import type { CompiledConfig, Snapshot } from './snapshot.ts';
 import { createTableBuilder } from './tables.ts';
 import type { Transfers } from './transfers/transfers.ts';
 
-/** Up to so many pools, and regions in the largest, a turn is too short to hold up a reporter. */
+/** Up to so many pools of few regions, a turn is too short to hold up a reporter. */
 const FEW_POOLS = 16;
-const FEW_REGIONS = 64;
 
 const isLargeEstate = (views: PoolView[]): boolean =>
-  views.length > FEW_POOLS || views.some(({ config }) => config.regions.length > FEW_REGIONS);
+  views.length > FEW_POOLS || views.some(hasManyRegions);
 
 /**
  * How long a turn goes on planning pools whose answers already follow their health. In a large
@@ -149,6 +148,7 @@ export function createController(parts: ControllerParts): Controller {
     pacer.rest(nowMs, pools.size, health === before?.health ? served : [...served, 'health']);
     // Large tables leave in many writes, and one such turn would come between any two.
     if (isRebalancing()) void installed.then(rebalance, rebalance);
+    else if ([...pools.values()].some(({ underway }) => underway)) void refresh('measurement');
   }
 
   function describe({ config, clientMap }: CompiledConfig): void {

@@ -7,7 +7,15 @@ import type { PoolView } from '../catalog/index.ts';
 import { usesOfChecks } from '../model/checks.ts';
 import type { Facts } from '../model/facts.ts';
 import { sum } from '../model/numbers.ts';
-import { plan, reroute, stepsOf, type Planned, type PlannerState } from '../steering/plan/index.ts';
+import type { Steps } from '../model/steps.ts';
+import {
+  plan,
+  planInSteps,
+  reroute,
+  stepsOf,
+  type Planned,
+  type PlannerState,
+} from '../steering/plan/index.ts';
 
 /** It stays the same object until its view, facts or plan change. */
 export interface PlannedPool extends PoolView, Planned {
@@ -15,6 +23,12 @@ export interface PlannedPool extends PoolView, Planned {
   waitingMs?: number;
   /** Since when its answers have run ahead of its state and of the rest of its plan. */
   reroutedMs?: number;
+  /** A round that goes on in the next turn, with the facts and the time that it began with. */
+  underway?: {
+    steps: Steps<Pick<Planned, 'plan' | 'state'> | undefined>;
+    facts: Facts;
+    startMs: number;
+  };
 }
 
 /** By name, with the default pool first. */
@@ -38,6 +52,12 @@ const MEASUREMENTS: (keyof Facts)[] = ['loads', 'queries'];
 const PLANNED_AT_ONCE = 8;
 /** The same for their regions, added up. */
 const PLACES_AT_ONCE = 240;
+
+/** With more regions than this, one round can outlast the time in which a failure must reach the answers. */
+const FEW_REGIONS = 64;
+
+export const hasManyRegions = ({ config }: PoolView): boolean =>
+  config.regions.length > FEW_REGIONS;
 
 const ownDown = new WeakMap<PoolView['config'], { all: Facts['down']; own: Facts['down'] }>();
 
@@ -74,6 +94,38 @@ function moveTo(view: PoolView, last: PlannedPool | undefined): PlannedPool | un
   return isMoved ? { ...last, positions: view.positions } : last;
 }
 
+const CAUGHT_UP = { waitingMs: undefined, reroutedMs: undefined, underway: undefined };
+
+function planWhole(view: PoolView, facts: Facts, state: PlannerState, nowMs: number): PlannedPool {
+  return { ...view, facts, ...plan(view.config, view.groups, facts, state, nowMs), ...CAUGHT_UP };
+}
+
+function rerouted(pool: PlannedPool, nowMs: number, sinceMs = nowMs): PlannedPool {
+  const { facts, state, waitingMs = sinceMs, reroutedMs = sinceMs } = pool;
+  const steering = reroute(facts, state, nowMs);
+  return { ...pool, plan: { ...pool.plan, steering }, waitingMs, reroutedMs };
+}
+
+/** News does not restart a round, or a check that flaps would keep it from ever ending. */
+function planAwhile(pool: PlannedPool, hasTime: () => boolean, nowMs: number): PlannedPool {
+  const { config, groups, facts, state } = pool;
+  const underway = pool.underway ?? {
+    steps: planInSteps(config, groups, facts, state, nowMs),
+    facts,
+    startMs: nowMs,
+  };
+  let step = underway.steps.next();
+  while (!step.done && hasTime()) step = underway.steps.next();
+  if (!step.done) return pool.underway ? pool : { ...pool, underway };
+  // A turn that then failed has used the steps up.
+  if (!step.value) return { ...pool, underway: undefined };
+  const planned = { ...pool, ...step.value, ...CAUGHT_UP };
+  const missed = changedFacts(underway.facts, facts);
+  if (missed.some((key) => isUrgent(key, underway.facts, facts)))
+    return rerouted(planned, nowMs, underway.startMs);
+  return missed.length > 0 ? { ...planned, waitingMs: nowMs } : planned;
+}
+
 /** Plans each pool whose own view or facts changed, or whose deadline has passed. */
 export function planPools(
   views: PoolView[],
@@ -84,16 +136,6 @@ export function planPools(
   const pools = new Map<string, PlannedPool>();
   const waiting: PlannedPool[] = [];
   const urgent: PlannedPool[] = [];
-  function planOne(view: PoolView, facts: Facts, state: PlannerState): void {
-    const planned = plan(view.config, view.groups, facts, state, nowMs);
-    pools.set(view.name, {
-      ...view,
-      facts,
-      ...planned,
-      waitingMs: undefined,
-      reroutedMs: undefined,
-    });
-  }
 
   for (const view of views) {
     const last = moveTo(view, before?.get(view.name));
@@ -102,7 +144,7 @@ export function planPools(
     const state = inputs.recall(view.name, last?.state);
     const changed = last?.positions === view.positions && changedFacts(last.facts, facts);
     if (!changed || state !== last.state) {
-      planOne(view, facts, state);
+      pools.set(view.name, planWhole(view, facts, state, nowMs));
     } else if (changed.some((key) => isUrgent(key, last.facts, facts))) {
       // Holds its place in the order.
       pools.set(view.name, last);
@@ -115,16 +157,12 @@ export function planPools(
     } else pools.set(view.name, last);
   }
   const places = sum(urgent.map(({ config }) => config.regions.length));
+  const isBrief =
+    urgent.length <= PLANNED_AT_ONCE && places <= PLACES_AT_ONCE && !urgent.some(hasManyRegions);
   for (const pool of urgent) {
-    const { name, facts, state, waitingMs = nowMs, reroutedMs = nowMs } = pool;
-    if (urgent.length <= PLANNED_AT_ONCE && places <= PLACES_AT_ONCE) {
-      planOne(pool, facts, state);
-      continue;
-    }
-    const plan = { ...pool.plan, steering: reroute(facts, state, nowMs) };
-    const rerouted = { ...pool, plan, waitingMs, reroutedMs };
-    pools.set(name, rerouted);
-    waiting.push(rerouted);
+    const next = isBrief ? planWhole(pool, pool.facts, pool.state, nowMs) : rerouted(pool, nowMs);
+    pools.set(pool.name, next);
+    if (!isBrief) waiting.push(next);
   }
   if (inputs.isHurried) return pools;
   // The first is always served, so that every pool's turn comes.
@@ -132,7 +170,10 @@ export function planPools(
   waiting.sort((left, right) => place(left) - place(right) || left.waitingMs! - right.waitingMs!);
   for (const pool of waiting) {
     if (pool !== waiting[0] && !inputs.hasTime()) break;
-    planOne(pool, pool.facts, pool.state);
+    pools.set(
+      pool.name,
+      planAwhile(pool, () => !hasManyRegions(pool) || inputs.hasTime(), nowMs),
+    );
   }
   return pools;
 }

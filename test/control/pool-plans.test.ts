@@ -185,3 +185,77 @@ test('a failure in many pools reaches all their answers at once, and each is the
   const ramp = (progress: number) => ({ ...calm, drains: new Map([['b', progress]]) });
   expect(behind(turn(ramp(0.12), turn(ramp(0.11), first, true), false))).toEqual([]);
 });
+
+function widePool() {
+  const regions = Array.from({ length: 70 }, (_, at) => `r${at}`);
+  const records = regions.map((region, at) => ({ value: `192.0.2.${at}`, region, weight: 50 }));
+  const capacity_aware_reweight = { enabled: true };
+  const config = estate({
+    default: { routing_policy: 'weighted', capacity_aware_reweight, records },
+  });
+  const views = viewPools(config, groupsOf(config));
+  const calm: Facts = { down: new Set(), loads: new Map(), drains: new Map(), drilled: new Set() };
+  const loads = regions.map(
+    (region, at) => [region, { ratio: at < 9 ? 0.95 : 0.3, arrivedMs: 1 }] as const,
+  );
+  const turn = (facts: Facts, before?: PlannedPools, hasTime = false) =>
+    planPools(
+      views,
+      { factsOf: () => facts, recall: (_, state) => state ?? emptyState(), hasTime: () => hasTime },
+      before,
+      before ? 1000 : 0,
+    );
+  const only = (pools: PlannedPools) => pools.get('default')!;
+  const serves = (pools: PlannedPools, region: string) =>
+    only(pools).plan.steering.splits[0].regions.includes(
+      config.regions.findIndex(({ name }) => name === region),
+    );
+  function finish(facts: Facts, pools: PlannedPools) {
+    for (let turns = 0; turns < 100; turns++) pools = turn(facts, pools);
+    expect(only(pools).waitingMs).toBeUndefined();
+    return pools;
+  }
+  return { first: turn(calm), hot: { ...calm, loads: new Map(loads) }, turn, only, serves, finish };
+}
+
+test('a round over many regions takes several turns, and ends as it would have in one', () => {
+  const { first, hot, turn, only, finish } = widePool();
+  const begun = turn(hot, turn(hot, first));
+  expect(only(begun).plan).toBe(only(first).plan);
+  const whole = only(turn(hot, first, true)).plan;
+  expect(whole.steering).not.toEqual(only(first).plan.steering);
+  expect(only(finish(hot, begun)).plan).toEqual(whole);
+});
+
+test('a failure during such a round reaches the answers at once, and its end does not undo that', () => {
+  const { first, hot, turn, only, serves } = widePool();
+  const lost = { ...hot, drilled: new Set(['r20']) };
+  let pools = turn(hot, first);
+  expect(serves(pools, 'r20')).toBe(true);
+  const states = new Set();
+  do {
+    pools = turn(lost, pools);
+    expect(serves(pools, 'r20')).toBe(false);
+    states.add(only(pools).state);
+  } while (only(pools).reroutedMs !== undefined);
+  expect(states.size).toBe(3);
+  expect(only(pools).plan.regions.find(({ name }) => name === 'r20')!.effectiveWeight).toBe(0);
+});
+
+test('a failure that comes and goes at every turn does not keep load from being steered', () => {
+  const { first, hot, turn, only, serves } = widePool();
+  let pools = first;
+  for (let at = 0; at < 100; at++) {
+    pools = turn({ ...hot, drilled: new Set(at % 2 ? [] : ['r20']) }, pools);
+    expect(serves(pools, 'r20')).toBe(at % 2 === 1);
+  }
+  const { effectiveWeight, weight } = only(pools).plan.regions.find(({ name }) => name === 'r0')!;
+  expect(effectiveWeight).toBeLessThan(weight);
+});
+
+test('a round is made again if the turn that ended it was thrown away', () => {
+  const { first, hot, turn, only, finish } = widePool();
+  const begun = turn(hot, first);
+  const { plan } = only(turn(hot, begun, true));
+  expect(only(finish(hot, begun)).plan).toEqual(plan);
+});
