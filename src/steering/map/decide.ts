@@ -47,13 +47,17 @@ function remotenessFinder(config: Config): (client: Coordinates) => Float64Array
 
 /** Gives `Client.ranks`. */
 export function regionRanker(config: Config): (client: Coordinates) => Uint16Array {
-  const order = [
+  const ranked = [
     ...new Set(config.routings.filter(usesDistance).flatMap(({ regions }) => regions)),
   ];
   const findRemoteness = remotenessFinder(config);
+  const lastOrders = new Map<number, Uint8Array>();
   return (client) => {
     const remoteness = findRemoteness(client);
-    // An insertion sort from the last client's order, which is usually almost right.
+    // An insertion sort from the order of the last client nearby, which is almost right.
+    const square = (client.latitude >> 2) * 360 + (client.longitude >> 2);
+    const order = lastOrders.get(square) ?? Uint8Array.from(ranked);
+    lastOrders.set(square, order);
     for (let end = 1; end < order.length; end++) {
       const region = order[end]!;
       let at = end;

@@ -5,12 +5,11 @@ import { OperatorError } from '../../model/problem.ts';
 import type { Cell } from './cells.ts';
 import { CARRIES_IPV4, FIRST_GROUP } from './client-map.ts';
 import { decideHome, groupOfDecision, type Decision } from './decide.ts';
+import { nearestFinder } from './nearest.ts';
 import { usesDistance, usesLatency } from './order.ts';
 import { rulesByKey } from './rules.ts';
 
 const MAX_GROUPS = 2 ** 16 - FIRST_GROUP;
-/** Sorts after every `rank << 8 | region`. No region has its low byte. */
-const NO_REGION = 0xffff;
 const ROUTED = -1;
 
 export interface Labelling {
@@ -18,36 +17,6 @@ export interface Labelling {
   labels: Uint16Array;
   groups: ClientGroup[];
   unlocated: number;
-}
-
-/** Gives each cell's three nearest of some regions, a byte for each and the nearest lowest. */
-function nearestFinder(cells: Cell[]): (regions: number[]) => Int32Array {
-  const columns: Uint16Array[] = [];
-  const places = new Uint16Array(cells.length * 3);
-  const nearest = new Int32Array(cells.length);
-  return (regions) => {
-    places.fill(NO_REGION);
-    for (const region of regions) {
-      const column = (columns[region] ??= Uint16Array.from(cells, ({ client: { ranks } }) =>
-        ranks ? (ranks[region]! << 8) | region : NO_REGION,
-      ));
-      // An insertion into three sorted places, with no branch on the data.
-      for (let cell = 0, at = 0; cell < column.length; cell++) {
-        let left = column[cell]!;
-        for (const end = at + 3; at < end; at++) {
-          const gap = left - places[at]!;
-          const gain = gap & (gap >> 31);
-          places[at]! += gain;
-          left -= gain;
-        }
-      }
-    }
-    for (let cell = 0, at = 0; cell < nearest.length; cell++, at += 3) {
-      nearest[cell] =
-        (places[at]! & 255) | ((places[at + 1]! & 255) << 8) | ((places[at + 2]! & 255) << 16);
-    }
-    return nearest;
-  };
 }
 
 function decisionOfNearest(nearest: number): Decision {
@@ -65,7 +34,7 @@ export function cellLabeller(
   cells: Cell[],
   sizes: Float64Array,
 ): (routing: Routing) => Labelling {
-  const findNearest = nearestFinder(cells);
+  const findNearest = nearestFinder(cells, config.regions.length);
   const blocks = Int8Array.from(cells, ({ block }) => block ?? ROUTED);
   const measured = Uint8Array.from(cells, ({ client }) => Number(client.evidence.length > 0));
   const directions = cells.map(({ positions }) => {

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { sum } from '../../../src/model/numbers.ts';
+import { whatIf } from '../../../src/steering/plan/what-if.ts';
 import { ABC, BALANCE, HALVE, name, planner } from './support.ts';
 
 const TIER = "{ forward_address: '127.0.0.1:9' }";
@@ -65,4 +66,22 @@ test('whatever came before, the predicted total is never below the reported tota
     }
   });
   fc.assert(property, { seed: 1, numRuns: 100 });
+});
+
+test('predictions that take turns with each other and with rounds come out as they would alone', () => {
+  const world = planner(BALANCE);
+  world.repeat({ a: 0.9, b: 0.3, c: 0.5 }, 30);
+  const lost = ['a', 'b', 'c'];
+  const alone = lost.map((region) => world.whatIf(region));
+  const { config, groups, state, nowMs } = world;
+  const facts = structuredClone(world.facts);
+  const running = lost.map((region) => whatIf(config, groups, facts, state, nowMs, [region]));
+  const results: unknown[] = [];
+  let turns = 0;
+  for (; results.filter(Boolean).length < lost.length; turns++) {
+    running.forEach((steps, at) => (results[at] ??= steps.next().value));
+    world.repeat({ a: 0.2, b: 0.95, c: 0.4 }, 10);
+  }
+  expect(turns).toBeGreaterThan(2);
+  expect(results).toEqual(alone);
 });
