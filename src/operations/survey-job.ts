@@ -1,9 +1,10 @@
 import { serveJob } from '../system/job.ts';
-import { unpackPool, type SurveyInput } from './survey-input.ts';
+import { unpackPools, type SurveyInput } from './survey-input.ts';
 import { survivableLosses, type Loss } from './survivable.ts';
 
-await serveJob(async ({ pools, nowMs }: SurveyInput) => {
+await serveJob(async (input: SurveyInput, pieces) => {
   const found: Loss[][] = [];
-  for (const pool of pools) found.push(await survivableLosses(unpackPool(pool, nowMs), nowMs));
+  for (const pool of unpackPools(input, pieces))
+    found.push(await survivableLosses(pool, input.nowMs));
   return found;
 });

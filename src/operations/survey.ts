@@ -5,7 +5,7 @@
 import { setTimeout as pause } from 'node:timers/promises';
 import type { Controller, PlannedPool } from '../control/index.ts';
 import { sum } from '../model/numbers.ts';
-import { createBreather, inSlices } from '../system/breathe.ts';
+import { createBreather } from '../system/breathe.ts';
 import { runJob } from '../system/job.ts';
 import { packPools } from './survey-input.ts';
 import { survivableLosses, type Loss } from './survivable.ts';
@@ -98,7 +98,7 @@ async function renewSome(loop: Loop, sinceMs: number): Promise<boolean> {
   if (batch.length === 0) return false;
   const seen = surveyed.get(loop) ?? new Set();
   const [isFirst, isChanged] = [!seen.has(batch[0]!.name), isUnsurveyed(batch[0]!)];
-  const found = await runJob<Loss[][]>(JOB, await inSlices(packPools(batch, nowMs)));
+  const found = await runJob<Loss[][]>(JOB, ...packPools(batch, nowMs));
   batch.forEach((pool, at) => note(pool, found[at]!, startMs));
   surveyed.set(loop, new Set([...seen, ...batch.map(({ name }) => name)]));
   // Somebody is waiting for first findings, so those come without a rest.

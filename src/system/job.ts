@@ -1,7 +1,7 @@
-import type { Serializable } from 'node:child_process';
-import { once } from 'node:events';
+import type { ChildProcess, Serializable } from 'node:child_process';
 import { messageOf, ProblemsError, type Problem } from '../model/problem.ts';
 import { endWithParent } from './addon.ts';
+import { createBreather } from './breathe.ts';
 import { createInbox, pack, type Chunk } from './chunked-transfer.ts';
 import { launch } from './launch.ts';
 
@@ -16,13 +16,28 @@ export interface Job {
 const JOB_FLAGS = ['--min-semi-space-size=16'];
 
 type JobEnding<Result> = { result: Result } | { problems: Problem[] } | { failure: Error };
+type JobOrder = { piece: Serializable } | { input: Serializable };
 type JobMessage = { chunk: Chunk } | { skeleton: Uint8Array };
+
+async function handOver(child: ChildProcess, orders: JobOrder[]): Promise<void> {
+  const breathe = createBreather();
+  for (const order of orders) {
+    // A failed send means that the process is ending, and `exit` says why.
+    if (await new Promise((sent) => child.send(order, sent))) return;
+    await breathe();
+  }
+}
 
 /**
  * Runs a job in a process of its own, so the event loop stays free. A thread would leave tens of
- * megabytes behind in the allocator, and take the node with it if memory ran out.
+ * megabytes behind in the allocator, and take the node with it if memory ran out. What would take
+ * too long to serialize at once goes as `pieces`, with other work in between.
  */
-export function runJob<Result>({ module, purpose }: Job, input: Serializable): Promise<Result> {
+export function runJob<Result>(
+  { module, purpose }: Job,
+  input: Serializable,
+  pieces: Serializable[] = [],
+): Promise<Result> {
   return new Promise((resolve, reject) => {
     const child = launch({ program: module, nodeFlags: JOB_FLAGS });
     const inbox = createInbox();
@@ -37,13 +52,22 @@ export function runJob<Result>({ module, purpose }: Job, input: Serializable): P
     child.once('exit', (code, signal) => {
       reject(new Error(`The process that ${purpose} ended with ${signal ?? `code ${code}`}`));
     });
-    // A failed send means that the process is ending, and `exit` says why.
-    child.send(input, () => {});
+    handOver(child, [...pieces.map((piece) => ({ piece })), { input }]).catch(reject);
   });
 }
 
 function send(message: JobMessage): Promise<unknown> {
   return new Promise((sent) => process.send!(message, undefined, {}, sent));
+}
+
+function receive(): Promise<[input: unknown, pieces: unknown[]]> {
+  const pieces: unknown[] = [];
+  return new Promise((resolve) => {
+    process.on('message', (order: JobOrder) => {
+      if ('input' in order) resolve([order.input, pieces]);
+      else pieces.push(order.piece);
+    });
+  });
 }
 
 function endingOf(error: unknown): JobEnding<never> {
@@ -53,13 +77,12 @@ function endingOf(error: unknown): JobEnding<never> {
 
 /** The body of a job's module. What `work` gives or throws goes to the caller of `runJob`. */
 export async function serveJob<Input, Result>(
-  work: (input: Input) => Result | Promise<Result>,
+  work: (input: Input, pieces: unknown[]) => Result | Promise<Result>,
 ): Promise<void> {
   // Its listener also keeps this process alive until its reply has been read.
   endWithParent();
-  const [input] = (await once(process, 'message')) as [Input];
-  const ending = await Promise.resolve(input)
-    .then(work)
+  const ending = await receive()
+    .then(([input, pieces]) => work(input as Input, pieces))
     .then((result) => ({ result }), endingOf);
   const { skeleton, chunks } = pack(ending);
   for (const chunk of chunks) await send({ chunk });
