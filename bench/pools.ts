@@ -1,22 +1,20 @@
 // What 200 pools over 30 regions cost a node when each reports every 10 s, and how soon a change of
 // health then shows in answers. Run `npm run build` first. Arguments: pools, seconds and regions.
+// Each place has an HTTP check at 10 s.
 // Load steers neither the first pool nor the last, so give at least three.
 import { setTimeout as pause } from 'node:timers/promises';
-import { queryDns } from '../src/dns/client/index.ts';
-import { median } from '../src/model/numbers.ts';
 import { seededRandom } from '../src/model/random.ts';
 import { cleanUp } from '../test/support/clean-up.ts';
 import { startNode, TOKEN, writeConfig } from '../test/support/node.ts';
-import { ROOT, startProgram, untilReady } from '../test/support/program.ts';
 import { startStandIn } from '../test/support/stand-in.ts';
 import { keepReporting, REPORT_INTERVAL_MS } from './support/callers.ts';
+import { startWatchedBackend, timeChanges, whileFlooded } from './support/failover.ts';
 import { cpuSeconds, residentMegabytes } from './support/processes.ts';
 
 const [POOLS = 200, SECONDS = 30, REGIONS = 30] = process.argv.slice(2).map(Number);
 const READ_MS = 10_000;
 const CHANGES = 20;
 const WIDE_CHANGES = 4;
-const GIVE_UP_MS = 30_000;
 
 process.on('uncaughtException', (error) => {
   console.error(error);
@@ -27,43 +25,11 @@ const random = seededRandom(1);
 const count = (length: number) => [...Array(length).keys()];
 
 /** A backend of region r0, whose health shows in the answers of one pool that load does not steer. */
-async function startBackend(pool: number) {
-  const standIn = await startStandIn();
-  let failing = false;
-  /** When the first probe was given the present state. */
-  let probedMs: number | undefined;
-  standIn.respond((_, response) => {
-    probedMs ??= performance.now();
-    response.writeHead(failing ? 503 : 200).end();
-  });
-  const thresholds = { failure_threshold: 1, success_threshold: 1 };
-  return {
-    // Without a host, each name would have a check of its own, probed at another moment.
-    check: {
-      type: 'HTTP',
-      endpoint: standIn.url,
-      host: 'example.com',
-      interval: '1s',
-      ...thresholds,
-    },
-    /** Fails or recovers, and gives the time from the next probe to the answers. */
-    async flip(): Promise<number> {
-      [failing, probedMs] = [!failing, undefined];
-      const wanted = `10.${pool % 256}.${failing ? 1 : 0}.1`;
-      const server = { host: '127.0.0.1', port: node.dnsPort };
-      const query = { server, name: `p${pool}.example.com`, type: 'A', timeoutMs: 5000 } as const;
-      const limitMs = performance.now() + GIVE_UP_MS;
-      while ((await queryDns(query)).answers[0]!.value !== wanted) {
-        if (performance.now() > limitMs) throw new Error(`No change of answers:\n${node.output()}`);
-        await pause(5);
-      }
-      if (probedMs === undefined) throw new Error('The answer changed before any probe');
-      return performance.now() - probedMs;
-    },
-  };
-}
+const startBackend = (pool: number) =>
+  startWatchedBackend(`p${pool}.example.com`, [`10.${pool % 256}.0.1`, `10.${pool % 256}.1.1`]);
 
-// The first pool has a check of its own, and all the others share one.
+const steady = await startStandIn();
+// In r0, the first pool has a check of its own, and all the others share one.
 const [own, shared] = [await startBackend(0), await startBackend(POOLS - 1)];
 const poolOf = (pool: number) => ({
   ttl: 30,
@@ -74,7 +40,10 @@ const poolOf = (pool: number) => ({
   records: count(REGIONS).map((region) => ({
     value: `10.${pool % 256}.${region}.1`,
     region: `r${region}`,
-    health_check: region === 0 ? (pool === 0 ? own : shared).check : undefined,
+    health_check:
+      region === 0
+        ? (pool === 0 ? own : shared).check
+        : { type: 'HTTP', endpoint: `${steady.url}/${pool}/${region}`, interval: '10s' },
   })),
 });
 const settings = {
@@ -113,21 +82,11 @@ async function keepReading(): Promise<void> {
   }
 }
 
-async function timeChanges(backend: typeof own, changes: number, apartMs: number): Promise<string> {
-  const delays: number[] = [];
-  for (let change = 0; change < changes; change++) {
-    const rest = pause(apartMs);
-    delays.push(await backend.flip());
-    await rest;
-  }
-  return `median ${median(delays)!.toFixed(0)} ms, worst ${Math.max(...delays).toFixed(0)} ms`;
-}
-
 const control = node.controlPid();
 const before = { cpu: cpuSeconds(control), atMs: performance.now(), taken: reporters.taken() };
 // Only now, since reading the CPU time blocks this process, and would count as the first scrape's.
 const reading = keepReading();
-const narrow = await timeChanges(own, CHANGES, (SECONDS * 1000) / CHANGES);
+const narrow = await timeChanges(node, own, CHANGES, (SECONDS * 1000) / CHANGES);
 const seconds = (performance.now() - before.atMs) / 1000;
 const cores = (cpuSeconds(control) - before.cpu) / seconds;
 console.log(`${((reporters.taken() - before.taken) / seconds).toFixed(0)} reports a second`);
@@ -135,14 +94,16 @@ console.log(`${cores.toFixed(2)} of a core, for the control process`);
 console.log(`${residentMegabytes(control).toFixed(0)} MB, for the control process and its jobs`);
 console.log(`probe to answers, in one pool: ${narrow}`);
 if (POOLS > 1)
-  console.log(`probe to answers, in every pool: ${await timeChanges(shared, WIDE_CHANGES, 4000)}`);
+  console.log(
+    `probe to answers, in every pool: ${await timeChanges(node, shared, WIDE_CHANGES, 4000)}`,
+  );
 
 const drainMs = performance.now();
 const draining = node.api('POST', `/v1/regions/r${REGIONS - 1}/drain`, { over: 0, force: true });
 const drained = draining.then(
   ({ status }) => `${status} in ${(performance.now() - drainMs).toFixed(0)} ms`,
 );
-console.log(`probe to answers, during a region's drain: ${await timeChanges(own, 4, 0)}`);
+console.log(`probe to answers, during a region's drain: ${await timeChanges(node, own, 4, 0)}`);
 console.log(`the drain, until every pool is rebalanced: ${await drained}`);
 isReading = false;
 await reading;
@@ -150,16 +111,6 @@ for (const [path, times] of requests) {
   console.log(`${path}: ${times.map((ms) => ms.toFixed(0)).join(', ')} ms`);
 }
 
-const flooded = ['/metrics', '/v1/regions', '/v1/pools'].map((path) => node.url + path);
-const flood = startProgram(
-  process.execPath,
-  ['--import', 'tsx', `${ROOT}bench/support/flood.ts`, ...flooded],
-  { env: { SPILLWAY_API_TOKEN: TOKEN } },
-);
-await untilReady(flood, () => flood.output().includes('Flooding'));
-const duringFlood = await timeChanges(own, 8, 0);
-const { code, stdout, stderr } = await flood.stop();
-if (code !== 0) throw new Error(stderr);
-console.log(`probe to answers, during a flood of ${stdout} reads: ${duringFlood}`);
+console.log(`probe to answers, ${await whileFlooded(node, () => timeChanges(node, own, 8, 0))}`);
 reporters.stop();
 await cleanUp();

@@ -27,31 +27,71 @@ function labelsOf({ name: pool, config }: PlannedPool): string[] {
   return labels;
 }
 
+/** Few figures change between two scrapes, and reading one costs far less than writing it. */
+function createLineWriter(name: string): (labels: string[], values: Sample[1][]) => Buffer {
+  const known = new WeakMap<string[], { values: Sample[1][]; bytes: Buffer }>();
+  return (labels, values) => {
+    const last = known.get(labels);
+    if (last && sameItems(last.values, values)) return last.bytes;
+    const bytes = writeSamples(
+      name,
+      labels.map((text, index): Sample => [text, values[index]]),
+    );
+    known.set(labels, { values, bytes });
+    return bytes;
+  };
+}
+
 function perRegion(
   name: string,
   help: string,
   read: (region: RegionPlan, pool: PlannedPool, index: number, snapshot: Snapshot) => Sample[1],
 ): Family<Snapshot> {
-  // Few figures change between two scrapes, and reading one costs far less than writing it.
-  const known = new WeakMap<PlannedPool['config'], { values: Sample[1][]; bytes: Buffer }>();
-
-  function linesOf(pool: PlannedPool, snapshot: Snapshot): Buffer {
-    const values = pool.plan.regions.map((region, index) => read(region, pool, index, snapshot));
-    const last = known.get(pool.config);
-    if (last && sameItems(last.values, values)) return last.bytes;
-    const samples = labelsOf(pool).map((labels, index): Sample => [labels, values[index]]);
-    const bytes = writeSamples(`region_${name}`, samples);
-    known.set(pool.config, { values, bytes });
-    return bytes;
-  }
-
+  const write = createLineWriter(`region_${name}`);
   return {
     name: `region_${name}`,
     help,
     labels: PLACE_LABELS,
     read: (snapshot) => ({
-      written: Array.from(snapshot.pools.values(), (pool) => linesOf(pool, snapshot)),
+      written: Array.from(snapshot.pools.values(), (pool) =>
+        write(
+          labelsOf(pool),
+          pool.plan.regions.map((region, index) => read(region, pool, index, snapshot)),
+        ),
+      ),
     }),
+  };
+}
+
+function perCheck(name: string, help: string): Family<Snapshot> {
+  const order = ['health_check_id', 'region', 'check'];
+  const write = createLineWriter(name);
+  const known = new WeakMap<Snapshot['config'], { checks: string[]; labels: string[] }>();
+  return {
+    name,
+    help,
+    labels: order,
+    read({ config, facts }) {
+      let series = known.get(config);
+      if (!series) {
+        const all = [...usesOfChecks(config)].flatMap(([check, uses]) =>
+          uses.map(({ id, region }) => ({ health_check_id: id, region, check })),
+        );
+        series = {
+          checks: all.map(({ check }) => check),
+          labels: all.map((each) => labelText(each, order)),
+        };
+        known.set(config, series);
+      }
+      return {
+        written: [
+          write(
+            series.labels,
+            series.checks.map((check) => !facts.down.has(check)),
+          ),
+        ],
+      };
+    },
   };
 }
 
@@ -158,18 +198,7 @@ export const STEERING_METRICS: Family<Snapshot>[] = [
         checksOfRegion(config, region).filter(({ key }) => health.unknown.has(key)).length,
       ]),
   },
-  {
-    name: 'health_check_up',
-    help: "The fleet's verdict on each distinct check.",
-    labels: ['health_check_id', 'region', 'check'],
-    read: ({ config, facts }) =>
-      [...usesOfChecks(config)].flatMap(([check, uses]) =>
-        uses.map(({ id, region }): Sample => [
-          { health_check_id: id, region, check },
-          !facts.down.has(check),
-        ]),
-      ),
-  },
+  perCheck('health_check_up', "The fleet's verdict on each distinct check."),
   {
     name: 'names_giving_way',
     help: 'Names whose clients have no region left, by what is overruled. With health, they fail open.',
