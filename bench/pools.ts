@@ -1,6 +1,6 @@
 // What 200 pools over 30 regions cost a node when each reports every 10 s, and how soon a change of
-// health then shows in answers. Run `npm run build` first. Arguments: pools, seconds and regions.
-// Each place has an HTTP check at 10 s.
+// health then shows in answers. Run `npm run build` first. Arguments: pools, seconds and regions,
+// and then `checked` to give each place an HTTP check at 10 s.
 // Load steers neither the first pool nor the last, so give at least three.
 import { setTimeout as pause } from 'node:timers/promises';
 import { seededRandom } from '../src/model/random.ts';
@@ -12,6 +12,7 @@ import { startWatchedBackend, timeChanges, whileFlooded } from './support/failov
 import { cpuSeconds, residentMegabytes } from './support/processes.ts';
 
 const [POOLS = 200, SECONDS = 30, REGIONS = 30] = process.argv.slice(2).map(Number);
+const IS_CHECKED = process.argv.at(-1) === 'checked';
 const READ_MS = 10_000;
 const CHANGES = 20;
 const WIDE_CHANGES = 4;
@@ -29,6 +30,11 @@ const startBackend = (pool: number) =>
   startWatchedBackend(`p${pool}.example.com`, [`10.${pool % 256}.0.1`, `10.${pool % 256}.1.1`]);
 
 const steady = await startStandIn();
+const steadyCheck = (pool: number, region: number) =>
+  IS_CHECKED
+    ? { type: 'HTTP', endpoint: `${steady.url}/${pool}/${region}`, interval: '10s' }
+    : undefined;
+
 // In r0, the first pool has a check of its own, and all the others share one.
 const [own, shared] = [await startBackend(0), await startBackend(POOLS - 1)];
 const poolOf = (pool: number) => ({
@@ -40,10 +46,7 @@ const poolOf = (pool: number) => ({
   records: count(REGIONS).map((region) => ({
     value: `10.${pool % 256}.${region}.1`,
     region: `r${region}`,
-    health_check:
-      region === 0
-        ? (pool === 0 ? own : shared).check
-        : { type: 'HTTP', endpoint: `${steady.url}/${pool}/${region}`, interval: '10s' },
+    health_check: region === 0 ? (pool === 0 ? own : shared).check : steadyCheck(pool, region),
   })),
 });
 const settings = {

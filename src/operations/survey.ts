@@ -6,11 +6,15 @@ import { setTimeout as pause } from 'node:timers/promises';
 import type { Controller, PlannedPool } from '../control/index.ts';
 import { sum } from '../model/numbers.ts';
 import { createBreather } from '../system/breathe.ts';
-import { runJob } from '../system/job.ts';
+import { runJob, type Job } from '../system/job.ts';
 import { packPools } from './survey-input.ts';
 import { survivableLosses, type Loss } from './survivable.ts';
 
-const JOB = { module: 'operations/survey-job', purpose: 'works out survivability' };
+const JOB: Job = {
+  module: 'operations/survey-job',
+  purpose: 'works out survivability',
+  isBackground: true,
+};
 /** In units of `workOf`. So little costs less than starting a process, and is done here, in slices. */
 const PROMPT_WORK = 1000;
 /** Handing this much to a process holds the loop up for some milliseconds. */

@@ -1,4 +1,5 @@
 import type { ChildProcess, Serializable } from 'node:child_process';
+import { constants, getPriority, setPriority } from 'node:os';
 import { messageOf, ProblemsError, type Problem } from '../model/problem.ts';
 import { endWithParent } from './addon.ts';
 import { createBreather } from './breathe.ts';
@@ -10,6 +11,8 @@ export interface Job {
   module: string;
   /** Completes "The process that …", for when it dies. */
   purpose: string;
+  /** Nobody waits for it, so it leaves the cores to queries and probes. */
+  isBackground?: true;
 }
 
 /** A job keeps most of what it makes, and a young generation that starts small copies that many times. */
@@ -34,12 +37,14 @@ async function handOver(child: ChildProcess, orders: JobOrder[]): Promise<void> 
  * too long to serialize at once goes as `pieces`, with other work in between.
  */
 export function runJob<Result>(
-  { module, purpose }: Job,
+  { module, purpose, isBackground }: Job,
   input: Serializable,
   pieces: Serializable[] = [],
 ): Promise<Result> {
   return new Promise((resolve, reject) => {
     const child = launch({ program: module, nodeFlags: JOB_FLAGS });
+    if (isBackground && child.pid)
+      setPriority(child.pid, Math.max(getPriority(), constants.priority.PRIORITY_BELOW_NORMAL));
     const inbox = createInbox();
     child.on('message', (message: JobMessage) => {
       if ('chunk' in message) return inbox.add(message.chunk);
