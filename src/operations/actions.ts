@@ -66,7 +66,7 @@ export function createActions({
 
     startDrill: ({ durationMs, reason, by, ...scope }) =>
       inTurn(async () => {
-        const drill = await prepareDrill(controller.snapshot(), scope);
+        const drill = await prepareDrill(controller, scope);
         const { pool, regions } = drill;
         const id = randomUUID();
         const start = { durationMs, reason, by, node: nodeId, startedAt: clock.wallMs() };

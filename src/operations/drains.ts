@@ -12,6 +12,7 @@ import type { Store } from '../model/store.ts';
 import { formatDuration, type Clock } from '../model/time.ts';
 import { listNames } from './changes.ts';
 import { predictDrain, requireSafeDrain } from './drain-safety.ts';
+import { judgeOnPresent } from './present.ts';
 
 interface DrainParts {
   store: Store;
@@ -73,26 +74,53 @@ function describeDrain(target: DrainTarget, pools: string[] | undefined): string
   return describeTarget(target) + where;
 }
 
+/** A team's drain of an address that has since gone to another pool has moved none of that load. */
+function findEarlier(
+  { config, drains }: Snapshot,
+  target: DrainTarget,
+  within?: string[],
+): MatchedDrain | undefined {
+  const places = findPlaces(config, target, within);
+  return drains.find(
+    (drain) =>
+      sameTarget(drain.target, target) &&
+      places.every(({ pool }) => drain.within?.includes(pool) ?? true),
+  );
+}
+
+async function judgeDrain(
+  snapshot: Snapshot,
+  given: DrainTarget,
+  force: boolean,
+  within?: string[],
+): Promise<{ target: DrainTarget; prediction: Prediction }> {
+  const target = findTarget(snapshot, given);
+  // Repeating a finished drain moves no load, so a script's retry needs no force.
+  const prediction =
+    findEarlier(snapshot, target, within)?.progress === 1
+      ? await predictDrain(snapshot, target, within)
+      : await requireSafeDrain(snapshot, target, force, within);
+  return { target, prediction };
+}
+
 export async function drain(
   { store, controller, events, clock }: DrainParts,
   given: DrainTarget,
   { overMs, force, by, within, ...request }: DrainRequest,
 ): Promise<DrainOutcome> {
-  const snapshot = controller.snapshot();
-  const target = findTarget(snapshot, given);
-  const places = findPlaces(snapshot.config, target, within);
-  // A team's drain of an address that has since gone to another pool has moved none of that load.
-  const earlier = snapshot.drains.find(
-    (drain) =>
-      sameTarget(drain.target, target) &&
-      places.every(({ pool }) => drain.within?.includes(pool) ?? true),
+  const {
+    result: { target, prediction },
+  } = await judgeOnPresent(
+    controller,
+    (snapshot) => judgeDrain(snapshot, given, force, within),
+    ({ target }, { config }) => findPlaces(config, target, within).map(({ pool }) => pool),
   );
+  // An earlier ramp has gone on during the prediction, and must not be wound back.
+  if (findEarlier(controller.snapshot(), target, within)) await controller.refresh('health');
+  const snapshot = controller.snapshot();
+  const places = findPlaces(snapshot.config, target, within);
+  const earlier = findEarlier(snapshot, target, within);
   const reason = request.reason ?? earlier?.reason;
-  // Repeating a finished drain moves no load, so a script's retry needs no force.
-  const prediction =
-    earlier?.progress === 1
-      ? await predictDrain(snapshot, target, within)
-      : await requireSafeDrain(snapshot, target, force, within);
   const addresses = [...(earlier?.addresses ?? ownAddresses(snapshot.config, target))];
   const { shared } = await decideDrain(store, target, {
     startedAt: clock.wallMs(),

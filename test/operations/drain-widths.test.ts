@@ -315,3 +315,24 @@ describe('a drain holds', () => {
     });
   });
 });
+
+test('the clients of a drained address are all counted where a weighted name has a failover order', async () => {
+  const regions = ['a', 'b', 'c', 'd'];
+  const records = regions.flatMap((region, at) =>
+    [1, 2, 3].map((host) => ({ value: `192.0.2.${at + 1}${host}`, region })),
+  );
+  const name = {
+    name: 'www.example.com',
+    type: 'A',
+    routing_policy: 'weighted',
+    failover_order: { d: ['b'] },
+    records,
+  };
+  const node = await startLocalNode(writeConfig(`dns_records: ${JSON.stringify([name])}\n`));
+  for (const region of regions)
+    await node.api('POST', `/v1/regions/${region}/load`, { load_ratio: 0.4 });
+  const { body } = await node.api('POST', '/v1/what-if', { address: '192.0.2.41' });
+  // Eleven addresses carry the load of twelve.
+  for (const { predicted_load } of body.regions)
+    expect(Math.abs(predicted_load - (0.4 * 12) / 11)).toBeLessThan(0.02);
+});

@@ -1,8 +1,9 @@
-import type { PlannedPool, Snapshot } from '../../control/index.ts';
+import type { Controller, PlannedPool, Snapshot } from '../../control/index.ts';
 import type { Drill } from '../../model/drill.ts';
 import type { Prediction, RegionStatus } from '../../model/plan.ts';
 import { findPlace, findPool, placeName } from '../../model/pools.ts';
 import { Refusal } from '../../model/refusal.ts';
+import { judgeOnPresent } from '../present.ts';
 import { requireSafeLoss } from '../safety.ts';
 import { poolsOf, troubledRegions } from './danger.ts';
 
@@ -61,11 +62,12 @@ function fullestOf({ regions, pools = [] }: Prediction): Drill['predicted'] {
   return [...fullest.values()];
 }
 
-/** What a drill takes from the moment of its start. It refuses one that is pointless or unsafe. */
-export async function prepareDrill(
+type Prepared = Omit<Drill, 'durationMs' | 'by' | 'node' | 'startedAt'>;
+
+async function judgeDrill(
   snapshot: Snapshot,
   { loadLimit, force, ...given }: DrillScope,
-): Promise<Omit<Drill, 'durationMs' | 'by' | 'node' | 'startedAt'>> {
+): Promise<Prepared> {
   const planned = given.pool === undefined ? undefined : findPool(snapshot.pools, given.pool);
   const pool = planned?.name;
   const named = given.regions.map((region) => findPlace(snapshot, { pool, region }).region);
@@ -81,4 +83,21 @@ export async function prepareDrill(
     loadLimit: loadLimit ?? (planned ?? snapshot).config.capacity.ceiling,
     predicted: fullestOf(prediction),
   };
+}
+
+/** What a drill takes from the moment of its start. It refuses one that is pointless or unsafe. */
+export async function prepareDrill(
+  controller: Pick<Controller, 'snapshot'>,
+  scope: DrillScope,
+): Promise<Prepared> {
+  const { result, isOutdated } = await judgeOnPresent(
+    controller,
+    (snapshot) => judgeDrill(snapshot, scope),
+    (drill, snapshot) => poolsOf(drill, snapshot).map(({ name }) => name),
+  );
+  if (!isOutdated) return result;
+  throw new Refusal(
+    'conflict',
+    'Its pools kept changing while the drill was being judged. Try again once they are steady.',
+  );
 }
