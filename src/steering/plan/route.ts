@@ -76,10 +76,16 @@ export function homeOf(order: RegionIndex[], weights: number[]): RegionIndex {
   return order[0]!;
 }
 
+/** By number of regions. Nothing in them outlasts a call to `route`, so all routers share them. */
+const scratches: Pick<Router, 'options' | 'draws'>[] = [];
+
 export function createRouter(topology: Topology, prices: Prices, watch?: Router['watch']): Router {
   const count = topology.weights.length;
-  const [placed, draws] = [new Float64Array(count), new Float64Array(count)];
-  const options = createOptions(count);
+  const { options, draws } = (scratches[count] ??= {
+    options: createOptions(count),
+    draws: new Float64Array(count),
+  });
+  const placed = new Float64Array(count);
   return { topology, prices, placed, watch, priority: 0, fullWeight: 1, options, draws, drawn: 0 };
 }
 

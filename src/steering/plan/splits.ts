@@ -18,6 +18,15 @@ export interface Routed {
 
 type Entries = Pick<Split, 'regions' | 'shares'>;
 
+let largest: Entries = { regions: new Uint16Array(), shares: new Float64Array() };
+
+/** One serves all pools, or a failure in hundreds of them would wait for megabytes of fresh memory. */
+function scratchFor(length: number): Entries {
+  if (largest.regions.length < length)
+    largest = { regions: new Uint16Array(length), shares: new Float64Array(length) };
+  return largest;
+}
+
 /** Works out every group's shares. `before` must have the same topology. */
 export function routeClients(
   topology: Topology,
@@ -48,10 +57,7 @@ function steer(
 
   const router = createRouter(topology, prices);
   const room = topology.groups.reduce((most, list) => Math.max(most, list.length), 0);
-  const scratch = {
-    regions: new Uint16Array(room * topology.weights.length),
-    shares: new Float64Array(room * topology.weights.length),
-  };
+  const scratch = scratchFor(room * topology.weights.length);
   const chooser = createChooser(topology, prices);
   return {
     splits: rankings.distinct.map(
