@@ -1,5 +1,5 @@
 import type { ChildProcess, Serializable } from 'node:child_process';
-import { constants, getPriority, setPriority } from 'node:os';
+import { constants, setPriority } from 'node:os';
 import { messageOf, ProblemsError, type Problem } from '../model/problem.ts';
 import { endWithParent } from './addon.ts';
 import { createBreather } from './breathe.ts';
@@ -22,6 +22,14 @@ type JobEnding<Result> = { result: Result } | { problems: Problem[] } | { failur
 type JobOrder = { piece: Serializable } | { input: Serializable };
 type JobMessage = { chunk: Chunk } | { skeleton: Uint8Array };
 
+function lowerPriority(pid: number): void {
+  try {
+    setPriority(pid, constants.priority.PRIORITY_BELOW_NORMAL);
+  } catch {
+    // It is lower already, or a sandbox forbids it. The job runs all the same.
+  }
+}
+
 async function handOver(child: ChildProcess, orders: JobOrder[]): Promise<void> {
   const breathe = createBreather();
   for (const order of orders) {
@@ -43,8 +51,7 @@ export function runJob<Result>(
 ): Promise<Result> {
   return new Promise((resolve, reject) => {
     const child = launch({ program: module, nodeFlags: JOB_FLAGS });
-    if (isBackground && child.pid)
-      setPriority(child.pid, Math.max(getPriority(), constants.priority.PRIORITY_BELOW_NORMAL));
+    if (isBackground && child.pid) lowerPriority(child.pid);
     const inbox = createInbox();
     child.on('message', (message: JobMessage) => {
       if ('chunk' in message) return inbox.add(message.chunk);
