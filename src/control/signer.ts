@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Logger } from 'pino';
 import { holdsAt, periodAt, signNames } from '../dns/dnssec/index.ts';
 import type { Period, SignedNames, SignedSources, SignedZone } from '../dns/dnssec/index.ts';
-import type { SigningHelp, Work } from '../dns/dnssec/index.ts';
+import type { SigningHelp } from '../dns/dnssec/index.ts';
 import type { Config } from '../model/config.ts';
 import { groupBy } from '../model/lists.ts';
 import type { Name } from '../model/name.ts';
@@ -10,6 +10,7 @@ import type { Steering } from '../model/plan.ts';
 import { coalesce, createQueue } from '../model/queue.ts';
 import type { Clock } from '../model/time.ts';
 import type { DeclaredRecord } from '../model/zone.ts';
+import { withoutPause, type Steps } from '../model/steps.ts';
 import { createBreather } from '../system/breathe.ts';
 import { recallSignatures, saveSignatures } from './signature-cache.ts';
 import type { CompiledConfig } from './snapshot.ts';
@@ -46,13 +47,6 @@ export interface Signer {
 }
 
 export const signsAny = ({ zones }: Config): boolean => zones.some(({ keys }) => keys);
-
-function atOnce<Result>(work: Work<Result>): Result {
-  for (;;) {
-    const step = work.next();
-    if (step.done) return step.value;
-  }
-}
 
 interface Planned {
   config: Config;
@@ -141,7 +135,7 @@ export function createSigner({ folder, clock, log }: SignerParts): Signer {
     return next;
   }
 
-  async function inSlices<Result>(work: Work<Result>): Promise<Result> {
+  async function inSlices<Result>(work: Steps<Result>): Promise<Result> {
     for (const breathe = createBreather(); !stopped;) {
       const step = work.next();
       if (step.done) return step.value;
@@ -150,7 +144,7 @@ export function createSigner({ folder, clock, log }: SignerParts): Signer {
     throw new Error('The node is stopping');
   }
 
-  async function sign(work: Work<SignedNames>): Promise<SignedNames> {
+  async function sign(work: Steps<SignedNames>): Promise<SignedNames> {
     const signed = await inSlices(work).catch((error: unknown) => {
       statistics.failing = true;
       throw error;
@@ -206,7 +200,7 @@ export function createSigner({ folder, clock, log }: SignerParts): Signer {
       const sources = sourcesOf(declared, records, inForce?.sources);
       if (sources === inForce?.sources) return inForce;
       signedFor = undefined;
-      return putInForce(atOnce(signNames(sources, inForce)), inForce);
+      return putInForce(withoutPause(signNames(sources, inForce)), inForce);
     },
     isDue() {
       return !!renewal || (!!inForce?.followsPlan && signedFor !== planned?.steering);

@@ -1,5 +1,5 @@
 /** Long work that can pause wherever it yields, so that a caller may let other work run there. */
-export type Steps<Result> = Generator<void, Result, void>;
+export type Steps<Result> = Generator<undefined, Result, undefined>;
 
 export function withoutPause<Result>(steps: Steps<Result>): Result {
   for (;;) {

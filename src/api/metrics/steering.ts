@@ -9,6 +9,7 @@ import {
 import { checksOfRegion, isRegionDown, usesOfChecks } from '../../model/checks.ts';
 import type { PlannedPool, Snapshot } from '../../control/index.ts';
 import type { FailingOpen, RegionPlan } from '../../model/plan.ts';
+import { remember } from '../../model/carry-over.ts';
 import { sameItems } from '../../model/lists.ts';
 import { DEFAULT_POOL } from '../../model/config.ts';
 import { meanSpills } from '../../steering/plan/index.ts';
@@ -18,13 +19,11 @@ const PLACE_LABELS = ['region', 'pool'];
 const labelsByConfig = new WeakMap<PlannedPool['config'], string[]>();
 
 function labelsOf({ name: pool, config }: PlannedPool): string[] {
-  const labels =
-    labelsByConfig.get(config) ??
+  return remember(labelsByConfig, config, () =>
     config.regions.map(({ name: region }) =>
       labelText(pool === DEFAULT_POOL ? { region } : { region, pool }, PLACE_LABELS),
-    );
-  labelsByConfig.set(config, labels);
-  return labels;
+    ),
+  );
 }
 
 /** Few figures change between two scrapes, and reading one costs far less than writing it. */
@@ -72,25 +71,17 @@ function perCheck(name: string, help: string): Family<Snapshot> {
     help,
     labels: order,
     read({ config, facts }) {
-      let series = known.get(config);
-      if (!series) {
+      const { checks, labels } = remember(known, config, () => {
         const all = [...usesOfChecks(config)].flatMap(([check, uses]) =>
           uses.map(({ id, region }) => ({ health_check_id: id, region, check })),
         );
-        series = {
+        return {
           checks: all.map(({ check }) => check),
           labels: all.map((each) => labelText(each, order)),
         };
-        known.set(config, series);
-      }
-      return {
-        written: [
-          write(
-            series.labels,
-            series.checks.map((check) => !facts.down.has(check)),
-          ),
-        ],
-      };
+      });
+      const values = checks.map((check) => !facts.down.has(check));
+      return { written: [write(labels, values)] };
     },
   };
 }

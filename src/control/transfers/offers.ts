@@ -1,11 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
-import { hashedOwner, signSet, type Period, type Work } from '../../dns/dnssec/index.ts';
+import { hashedOwner, signSet, type Period } from '../../dns/dnssec/index.ts';
 import { steeredData, type CompiledNames, type ZoneOverlays } from '../../dns/tables/index.ts';
 import { withSerial } from '../../dns/transfer/index.ts';
 import { parentName, type Name } from '../../model/name.ts';
 import { sameItems } from '../../model/lists.ts';
 import type { SteeredSets, TransferTable } from '../../model/transfer.ts';
 import { RecordType, type DeclaredRecord, type ZoneRecord } from '../../model/zone.ts';
+import type { Steps } from '../../model/steps.ts';
 import { contentsOf, type Periods, type Planned, type ZoneContent } from './contents.ts';
 import type { Content } from './serials.ts';
 
@@ -24,7 +25,7 @@ export interface Offer {
 /** The steered sets of one content of a zone. */
 interface Listing {
   digest: string;
-  work: Work<SteeredSets>;
+  work: Steps<SteeredSets>;
   done?: SteeredSets;
   /** By all that each is made from, so that a failover signs only what it changes. */
   sets: Map<string, ZoneRecord[]>;
@@ -49,7 +50,7 @@ function* listSteered(
   overlays: ZoneOverlays,
   period: Period | undefined,
   { sets, known }: Pick<Listing, 'sets' | 'known'>,
-): Work<SteeredSets> {
+): Steps<SteeredSets> {
   const withoutAaaa: Name[] = [];
   const { owners, contents } = overlays;
   for (const { name, steered } of owners.values()) {

@@ -3,12 +3,13 @@
 import { sameItems } from '../../model/lists.ts';
 import type { Bytes, Name } from '../../model/name.ts';
 import { RecordType } from '../../model/zone.ts';
+import type { Steps } from '../../model/steps.ts';
 import { LINK_WORDS, rangeOf, type ChainRange } from '../tables/index.ts';
 import { SHA1_WORDS } from '../wire/index.ts';
 import { NSEC3_PARAMETERS } from './key-records.ts';
 import { HASH_BYTES } from './hash.ts';
 import { bitmapsOf, hashName, type Link } from './links.ts';
-import { recall, Sheet, type Pen, type SignedPart, type Work } from './sheet.ts';
+import { recall, Sheet, type Pen, type SignedPart } from './sheet.ts';
 
 /** On average, at most, when the ranges are cut. */
 const LINKS_PER_RANGE = 64;
@@ -50,7 +51,7 @@ export function rangesFor(links: number): number {
 }
 
 /** The links of all these names, by range. */
-export function* listLinks(names: Iterable<Name>, linkOf: LinkOf): Work<Link[][]> {
+export function* listLinks(names: Iterable<Name>, linkOf: LinkOf): Steps<Link[][]> {
   const links: Link[] = [];
   for (const name of names) {
     const link = linkOf(name);
@@ -70,7 +71,7 @@ export function* listLinks(names: Iterable<Name>, linkOf: LinkOf): Work<Link[][]
 }
 
 /** The earlier links, but for those of `names`. A range that they leave alone stays the same list. */
-export function* reviseLinks(earlier: Link[][], names: Set<Name>, linkOf: LinkOf): Work<Link[][]> {
+export function* reviseLinks(earlier: Link[][], names: Set<Name>, linkOf: LinkOf): Steps<Link[][]> {
   const ranges = [...earlier];
   for (const name of names) {
     const link = linkOf(name);
@@ -85,7 +86,7 @@ export function* reviseLinks(earlier: Link[][], names: Set<Name>, linkOf: LinkOf
   return ranges;
 }
 
-function* signRange(pen: Pen, links: Link[], next: Bytes, ttl: number): Work<SignedRange> {
+function* signRange(pen: Pen, links: Link[], next: Bytes, ttl: number): Steps<SignedRange> {
   const sheet = new Sheet(pen);
   const index = new Int32Array(links.length * LINK_WORDS);
   for (const [at, link] of links.entries()) {
@@ -113,7 +114,7 @@ export function* signChain(
   ttl: number,
   earlier: SignedRange[],
   current: boolean,
-): Work<SignedRange[]> {
+): Steps<SignedRange[]> {
   const sameCuts = earlier.length === ranges.length;
   if (!sameCuts) for (const range of earlier) yield* recall(pen, range);
   const signed: SignedRange[] = [];

@@ -17,5 +17,5 @@ export {
 } from './sign-names.ts';
 export { entryKeys, MARGIN_SECONDS, settledAt, stageOf, type Stage } from './stage.ts';
 export { hashedOwner } from './chain.ts';
-export { signSet, type Work } from './sheet.ts';
+export { signSet } from './sheet.ts';
 export type { SignedZone } from './sign-zone.ts';

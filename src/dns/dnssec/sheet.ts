@@ -3,6 +3,7 @@
 import type { ZoneKey } from '../../model/keys.ts';
 import { nameToWire, type Bytes, type Name } from '../../model/name.ts';
 import { KEY_TYPES, RecordType, type ZoneRecord } from '../../model/zone.ts';
+import type { Steps } from '../../model/steps.ts';
 import { readRun } from '../tables/index.ts';
 import { packRecord, packText, skipPacked, wordsFor } from '../wire/index.ts';
 import { signBytes } from './algorithms.ts';
@@ -10,9 +11,6 @@ import { canonicalSet, labelCount, type RecordSet } from './canonical.ts';
 import { HASH_BYTES, sha1Of } from './hash.ts';
 import { long, short } from './key-records.ts';
 import type { KeyRoles, Validity } from './timing.ts';
-
-/** Work that can be put down at each `yield`, so that its caller can do other things. */
-export type Work<Result> = Generator<undefined, Result, undefined>;
 
 /** A table for the workers, with what is needed to find its signatures again. */
 export interface SignedPart<Table extends { words: Int32Array } = { words: Int32Array }> {
@@ -33,7 +31,7 @@ export interface Pen {
   made: number;
 }
 
-export function* recall(pen: Pen, { table: { words }, digests, runs }: SignedPart): Work<void> {
+export function* recall(pen: Pen, { table: { words }, digests, runs }: SignedPart): Steps<void> {
   for (let at = 0; at < runs.length; at++) {
     const digest = digests.slice(at * HASH_BYTES, (at + 1) * HASH_BYTES);
     pen.known.set(digest, { words, run: runs[at]! });

@@ -3,10 +3,10 @@ import type { ZoneKey } from '../../model/keys.ts';
 import type { Name } from '../../model/name.ts';
 import { sameItems } from '../../model/lists.ts';
 import type { DeclaredRecord } from '../../model/zone.ts';
+import type { Steps } from '../../model/steps.ts';
 import { compileNames, type CompiledNames, type NameSources } from '../tables/index.ts';
 import type { ZoneOverlays, ZoneSignatures } from '../tables/index.ts';
 import { keyRecords } from './key-records.ts';
-import type { Work } from './sheet.ts';
 import { signaturesOf, signZone, type SignedZone, type Signing } from './sign-zone.ts';
 import { rolesAt, steadySpan, validityAt } from './timing.ts';
 
@@ -67,7 +67,7 @@ export function* signNames(
   sources: SignedSources,
   earlier?: SignedNames,
   { planOf, replan, recalled }: SigningHelp = {},
-): Work<SignedNames> {
+): Steps<SignedNames> {
   const { periods } = sources;
   const keys = [...periods.values()].flatMap(({ records }) => records);
   const names =

@@ -1,10 +1,11 @@
 import { nameToWire, type Name } from '../../model/name.ts';
 import { RecordType } from '../../model/zone.ts';
+import type { Steps } from '../../model/steps.ts';
 import { answerKey, isSteered, listNodes, NodeRole, numberOf, readSet } from '../tables/index.ts';
 import { readSteeredRecord, roleOf, setsOf, setTtl, setType, slotOf } from '../tables/index.ts';
 import { steeredWord, type RecordTables, type SignatureTable } from '../tables/index.ts';
 import type { RecordSet } from './canonical.ts';
-import { Sheet, type Pen, type SignedPart, type Work } from './sheet.ts';
+import { Sheet, type Pen, type SignedPart } from './sheet.ts';
 
 /** What is signed of one steered set: each of its records alone, and these answers. */
 export interface SteeredAnswers {
@@ -12,7 +13,7 @@ export interface SteeredAnswers {
   larger: number[][];
 }
 
-function* signSteered(sheet: Sheet, set: RecordSet, larger: number[][]): Work<number> {
+function* signSteered(sheet: Sheet, set: RecordSet, larger: number[][]): Steps<number> {
   const runs: number[] = [];
   for (const data of set.data) {
     runs.push(sheet.addRun({ ...set, data: [data] }));
@@ -36,7 +37,7 @@ export function* signTable(
   apex: Name,
   records: RecordTables,
   answersOf?: (number: number) => SteeredAnswers,
-): Work<SignedPart<SignatureTable>> {
+): Steps<SignedPart<SignatureTable>> {
   const sheet = new Sheet(pen);
   const starts = new Int32Array(slotOf(records.words.length) + 1);
   for (const { node, name, occluded } of listNodes(records, apex)) {

@@ -4,12 +4,13 @@ import type { Name } from '../../model/name.ts';
 import { sameItems } from '../../model/lists.ts';
 import { sum } from '../../model/numbers.ts';
 import type { NamePlan } from '../../model/plan.ts';
+import type { Steps } from '../../model/steps.ts';
 import { digestOfRecords, listNodes, negativeTtl } from '../tables/index.ts';
 import type { SignatureTable, ZoneOverlays, ZoneSignatures } from '../tables/index.ts';
 import { answersKey, followsPlan, largerAnswers } from './answers.ts';
 import { listLinks, rangesFor, reviseLinks, signChain, type SignedRange } from './chain.ts';
 import { isCut, linkFinder, type Link } from './links.ts';
-import { createPen, recall, type Pen, type SignedPart, type Work } from './sheet.ts';
+import { createPen, recall, type Pen, type SignedPart } from './sheet.ts';
 import { signTable } from './sign-table.ts';
 import type { KeyRoles, Validity } from './timing.ts';
 
@@ -68,7 +69,7 @@ function* signOverlays(
   { overlays: { contents, dealt, tables }, planOf, replan }: Signing,
   earlier: SignedOverlay[],
   current: boolean,
-): Work<SignedOverlay[]> {
+): Steps<SignedOverlay[]> {
   const sameDeal = earlier.length === tables.length;
   if (!sameDeal) for (const old of earlier) yield* recall(pen, old);
   const signed: SignedOverlay[] = [];
@@ -111,7 +112,7 @@ function* findLinks(
   { overlays }: Signing,
   now: Pick<SignedZone, 'own' | 'overlays' | 'nested'>,
   earlier: SignedZone | undefined,
-): Work<Link[][]> {
+): Steps<Link[][]> {
   const linkOf = linkFinder(overlays);
   if (earlier?.own.source === now.own.source && sameItems(earlier.nested, now.nested)) {
     const changed = (some: SignedOverlay[], others: SignedOverlay[]): SignedOverlay[] =>
@@ -130,7 +131,7 @@ function* findLinks(
 }
 
 /** Signs only what `earlier` has no signature for. A part that is unchanged stays the same object. */
-export function* signZone(signing: Signing, earlier?: SignedZone): Work<SignedZone> {
+export function* signZone(signing: Signing, earlier?: SignedZone): Steps<SignedZone> {
   const { zone, nested } = signing.overlays.contents;
   const pen = createPen(zone.name, signing);
   const stamp = stampOf(signing);

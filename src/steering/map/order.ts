@@ -1,3 +1,4 @@
+import { remember } from '../../model/carry-over.ts';
 import type { Config, RegionIndex, Routing, Rule } from '../../model/config.ts';
 import type { ClientGroup } from '../../model/group.ts';
 import { distanceKm, type Coordinates } from '../../model/place.ts';
@@ -49,8 +50,7 @@ function nearestFirst(config: Regions, regions: RegionIndex[], from: Coordinates
 const neighbours = new WeakMap<Config['regions'], RegionIndex[][]>();
 
 function nearestToHome(config: Regions, regions: RegionIndex[], home: RegionIndex): RegionIndex[] {
-  const known = neighbours.get(config.regions) ?? [];
-  neighbours.set(config.regions, known);
+  const known = remember(neighbours, config.regions, () => []);
   known[home] ??= nearestFirst(
     config,
     config.regions.flatMap(({ coordinates }, region) => (coordinates ? [region] : [])),

@@ -7,12 +7,13 @@ import type { ZoneKey } from '../../../src/model/keys.ts';
 import { nameToWire } from '../../../src/model/name.ts';
 import { seededRandom } from '../../../src/model/random.ts';
 import { RecordType } from '../../../src/model/zone.ts';
+import { withoutPause } from '../../../src/model/steps.ts';
 import { makeKey } from '../../support/dnssec.ts';
 import { OREGON } from '../../support/example.ts';
 import { makeFolder } from '../../support/folder.ts';
 import { serveNames, steeringFor, tally } from '../answer/steered.ts';
 import { APEX, serverFor, zoneOf } from '../answer/support.ts';
-import { finish, isSignedBy, keysIn, NOW, proofIn, signedTables, WITH_DO } from './support.ts';
+import { isSignedBy, keysIn, NOW, proofIn, signedTables, WITH_DO } from './support.ts';
 
 let keys: ZoneKey[];
 let periods: SignedNames['sources']['periods'];
@@ -90,7 +91,7 @@ test('after any run of changes the chain is as if made afresh, and each signed o
   let records = Array.from({ length: 122 }, (_, at) => text(`t${at}`));
   const chainOf = ({ signatures }: SignedNames) =>
     [...listChain('example.com', signatures[0]!)].filter(({ type }) => type === RecordType.NSEC3);
-  let signed = finish(signNames({ zones, names: [], records, periods }));
+  let signed = withoutPause(signNames({ zones, names: [], records, periods }));
   for (let round = 0; round < 40; round++) {
     const record = random() < 0.7 ? pick(choices) : pick(records);
     records = records.includes(record)
@@ -98,13 +99,13 @@ test('after any run of changes the chain is as if made afresh, and each signed o
       : [...records, record];
     const sources = { zones, names: [], records, periods };
     const before = signed;
-    signed = finish(signNames(sources, before));
+    signed = withoutPause(signNames(sources, before));
     const made = signed.zones.get('example.com')!.made;
     expect(made).toBeLessThanOrEqual(7);
     const kept = signed.signatures[0]!.chain.filter((range) =>
       before.signatures[0]!.chain.includes(range),
     );
-    if (round % 4 === 0) expect(chainOf(signed)).toEqual(chainOf(finish(signNames(sources))));
+    if (round % 4 === 0) expect(chainOf(signed)).toEqual(chainOf(withoutPause(signNames(sources))));
     if (!record.name.includes('cut')) expect(kept.length).toBeGreaterThan(0);
   }
 });
@@ -114,11 +115,11 @@ function serveSigned(weights: number[], more = {}) {
   const records = values.map((value, at) => ({ value, region: OREGON, weight: weights[at] }));
   const server = serveNames([{ name: 'www.example.com', type: 'A', records, ...more }]);
   const sources = { zones: server.tables.zones, names: server.config.names, records: [], periods };
-  let signed = finish(signNames(sources));
+  let signed = withoutPause(signNames(sources));
   const steer = (down: string[], replan = false) => {
     server.steer({ down });
     const planOf = () => steeringFor(server.config, [[]], { down }).names[0];
-    if (replan) signed = finish(signNames(sources, signed, { planOf, replan }));
+    if (replan) signed = withoutPause(signNames(sources, signed, { planOf, replan }));
     Object.assign(server.tables, signed.names.tables, { signatures: signed.signatures });
   };
   const ask = () => {

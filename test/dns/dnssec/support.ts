@@ -6,6 +6,7 @@ import { periodAt, readKeys, signNames } from '../../../src/dns/dnssec/index.ts'
 import { compilePlan, compileZone, TABLES_FORMAT } from '../../../src/dns/tables/index.ts';
 import type { ZoneKey } from '../../../src/model/keys.ts';
 import { nameToWire } from '../../../src/model/name.ts';
+import { withoutPause } from '../../../src/model/steps.ts';
 import type { Zone } from '../../../src/model/zone.ts';
 import { EMPTY_MAP, SETTINGS } from '../answer/support.ts';
 
@@ -15,18 +16,11 @@ export const WITH_DO = { edns: { flags: 0x8000 }, tcp: true };
 export const keysIn = (folder: string, zone = 'example.com') =>
   readKeys(zone, readdirSync(folder), (name) => readFileSync(join(folder, name), 'utf8'));
 
-export function finish<Result>(work: Generator<undefined, Result>) {
-  for (;;) {
-    const step = work.next();
-    if (step.done) return step.value;
-  }
-}
-
 /** Tables of one signed zone with no steered name. */
 export function signedTables(zone: Zone, keys: ZoneKey[]) {
   const periods = new Map([[zone.name, periodAt(zone.name, keys, NOW)]]);
   const sources = { zones: [compileZone(zone)], names: [], records: [], periods };
-  const { names, signatures } = finish(signNames(sources));
+  const { names, signatures } = withoutPause(signNames(sources));
   const config = { names: [], regions: [], routings: [] };
   const plan = compilePlan({
     config,
