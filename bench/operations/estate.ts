@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { makeFolder } from '../../test/support/folder.ts';
 import { ZONE } from '../../test/support/node.ts';
 import { apex, times } from '../support/estate.ts';
+import { yamlOf } from '../support/settings.ts';
 
 export const REGIONS = times(12, (at) => `r${at}`);
 const POOLS = 20;
@@ -88,10 +89,7 @@ export const memberOf = (index: number) => ({
 });
 
 export function writeScaledEstate(scale: number, checkUrl: string) {
-  const text = (weight: number) =>
-    Object.entries(settingsOf(scale, checkUrl, weight))
-      .map(([key, value]) => `${key}: ${JSON.stringify(value)}\n`)
-      .join('');
+  const text = (weight: number) => yamlOf(settingsOf(scale, checkUrl, weight));
   const zones = times(ZONES * scale, (zone) => [
     apex(zone),
     zoneText(zone === 0 ? TRANSFERRED_RECORDS * scale : RECORDS_PER_ZONE),
