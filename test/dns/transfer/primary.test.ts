@@ -79,8 +79,13 @@ test('a signed transfer verifies, through a failover, a challenge and a renewal'
   const second = await serialAt(node.dnsPort, ZONE);
   expect(second).toBeGreaterThan(first);
   expect((await dig(node.dnsPort, 'none.example.com')).authority[0]).toContain(` ${second} `);
+  const signature = async () =>
+    (await transferred(node.dnsPort, ZONE)).find((line) => line.includes(' RRSIG NS '));
+  const old = await eventually(signature);
   await node.advance(7 * DAY_MS);
   await eventually(async () => (await serialAt(node.dnsPort, ZONE)) > second);
+  // The challenge's end raises the serial first, and the renewal raises it again.
+  await eventually(async () => (await signature()) !== old);
 });
 
 test('only the key opens a zone, and only one that has secondaries', async () => {
