@@ -26,7 +26,8 @@ await runBenchmark(async () => {
       .map((region) => ({
         value: `10.${name % 256}.${region}.1`,
         region: `r${region}`,
-        weight: isUnlike ? 1 + Math.floor(random() * 9) : 1,
+        // Above `min_weight`, or no hot region would spill.
+        weight: isUnlike ? 10 * (1 + Math.floor(random() * 9)) : 100,
         health_check: region === 0 ? backend.check : undefined,
       }));
   const settings = {

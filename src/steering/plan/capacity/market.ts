@@ -55,6 +55,9 @@ export function limitOf(capacity: Config['capacity']): number {
   return Math.max(1 - FULL, FULL - kneeOf(capacity)[1]) * STEEP_MS;
 }
 
+/** Some milliseconds of work. A spread group adds to every slope. */
+const SUMS_PER_STEP = 2_000_000;
+
 interface Excess {
   prices: Prices;
   /** By region: its load above what its price allows, and how much more a higher price would allow. */
@@ -93,7 +96,7 @@ export function* findPrices(
     if (open.every((at) => Math.abs(amounts[at]!) < tolerance * rooms[at]!.capacity))
       return best.prices;
     yield;
-    slopes ??= measureSlopes(topology, rooms, best, open);
+    slopes ??= yield* measureSlopes(topology, rooms, best, open);
     const rows = open.map((at, row) => [
       ...slopes!.subarray(row * open.length, (row + 1) * open.length),
       amounts[at]!,
@@ -151,12 +154,12 @@ function measureExcess(
  * How each open region's price lowers the excess of each, row by row. Clients without a location
  * choose among all regions, so counting the others too would cost the cube of their number.
  */
-function measureSlopes(
+function* measureSlopes(
   topology: Topology,
   rooms: Room[],
   { prices, allowances, choosing }: Excess,
   open: number[],
-): Float64Array {
+): Steps<Float64Array> {
   const slopes = new Float64Array(open.length ** 2);
   const rowOf = new Int16Array(rooms.length).fill(-1);
   open.forEach((region, row) => (rowOf[region] = row));
@@ -184,8 +187,14 @@ function measureSlopes(
       }
     },
   );
-  for (const { ranking, group, home, part } of choosing)
+  let summed = 0;
+  for (const { ranking, group, home, part } of choosing) {
     route(router, ranking, group, part * rooms[home]!.demand, home);
+    if (group.spread) summed += slopes.length;
+    if (summed < SUMS_PER_STEP) continue;
+    summed = 0;
+    yield;
+  }
   open.forEach((region, row) => (slopes[row * (open.length + 1)]! += allowances[region]!));
   return slopes;
 }
