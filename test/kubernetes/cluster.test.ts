@@ -69,7 +69,8 @@ describe('the agent', () => {
     eventually(async () => expect(await members(pool)).toMatchObject(expected));
   const untilEvents = (namespace: string, name: string, expected: object[]) =>
     eventually(async () => {
-      const path = `/api/v1/namespaces/${namespace}/events?fieldSelector=involvedObject.name=${name}`;
+      const selector = `source=spillway,involvedObject.name=${name}`;
+      const path = `/api/v1/namespaces/${namespace}/events?fieldSelector=${selector}`;
       const { items } = await cluster.call('GET', path);
       // A new Service may be seen before its address or its endpoints.
       const passing = ['NoAddress', 'NoReadyEndpoints'].filter(
@@ -153,6 +154,12 @@ api: { tokens: [{ name: cluster, role: deploy, pools: [${POOLS}, spillway], toke
     await untilEvents('spillway', 'no-pool', [{ reason: 'Refused' }]);
     await untilMembers('blog', [{ value: '198.51.100.4', weight: 40 }]);
 
+    // The API server writes events of its own, when its repair loop races a new Service.
+    await cluster.call('POST', '/api/v1/namespaces/blog/events', {
+      metadata: { name: 'web.repair' },
+      involvedObject: { kind: 'Service', namespace: 'blog', name: 'web' },
+      reason: 'ClusterIPNotAllocated',
+    });
     await own.annotate({ 'spillway/weight': 'heavy' });
     await untilEvents('blog', 'web', [{ message: expect.stringContaining('"heavy"') }]);
     expect(await members('blog')).toMatchObject([{ value: '198.51.100.4', weight: 40 }]);
