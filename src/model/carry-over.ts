@@ -15,8 +15,8 @@ export function findEarlier<Item>(earlier: readonly Item[], items: readonly Item
   return found;
 }
 
-export function remember<Key extends object, Value>(
-  known: WeakMap<Key, Value>,
+export function remember<Key, Value>(
+  known: Pick<Map<Key, Value>, 'has' | 'get'> & { set(key: Key, value: Value): unknown },
   key: Key,
   make: () => Value,
 ): Value {

@@ -1,3 +1,4 @@
+import { remember } from '../../../model/carry-over.ts';
 import type { RegionIndex } from '../../../model/config.ts';
 import { bestOf, type Ranking } from '../eligibility/index.ts';
 import { createRouter, route, type Prices, type Router } from '../route.ts';
@@ -33,11 +34,19 @@ export function findStreams(
   const served = samples.filter(({ family }) => !rankingOf(family).withdrawn);
   const totals = topology.weights.map(() => 0);
   for (const { home, part } of served) totals[home]! += part;
-  return served.map(({ family, group: position, home, part }) => {
+  // Families with the same ranking go the same ways, so their samples are routed once.
+  const byRanking = new Map<Ranking, Map<number, Stream>>();
+  const streams: Stream[] = [];
+  for (const { family, group: position, home, part } of served) {
     const ranking = rankingOf(family);
-    const group = topology.groups[ranking.routing]![position]!;
-    return { ranking, group, home, part: part / totals[home]! };
-  });
+    const known = remember(byRanking, ranking, () => new Map<number, Stream>());
+    const stream = remember(known, position * totals.length + home, () => {
+      const group = topology.groups[ranking.routing]![position]!;
+      return streams[streams.push({ ranking, group, home, part: 0 }) - 1]!;
+    });
+    stream.part += part / totals[home]!;
+  }
+  return streams;
 }
 
 /** The regions that can serve a stream now, best first. */

@@ -10,6 +10,7 @@ import { BLEND_MS } from '../choice.ts';
 import { createRouter, ownLimitOf, route, spanOf, type Prices, type Shedding } from '../route.ts';
 import type { Topology } from '../topology.ts';
 import type { Stream } from './flows.ts';
+import { solve } from './linear.ts';
 
 /** One region as the allocator sees it. */
 export interface Room {
@@ -97,13 +98,13 @@ export function* findPrices(
       return best.prices;
     yield;
     slopes ??= yield* measureSlopes(topology, rooms, best, open);
-    const rows = open.map((at, row) => [
-      ...slopes!.subarray(row * open.length, (row + 1) * open.length),
-      amounts[at]!,
-    ]);
-    open.forEach((at, row) => (rows[row]![row]! += (damping * rooms[at]!.capacity) / STEEP_MS));
+    const damped = slopes.slice();
+    open.forEach(
+      (at, row) => (damped[row * (open.length + 1)]! += (damping * rooms[at]!.capacity) / STEEP_MS),
+    );
+    const excess = Float64Array.from(open, (at) => amounts[at]!);
     const nextMs = pricesMs.slice();
-    solve(rows).forEach(
+    solve(damped, excess).forEach(
       (change, at) => (nextMs[open[at]!] = Math.max(0, pricesMs[open[at]!]! + change)),
     );
     const next = measure(nextMs);
@@ -197,16 +198,4 @@ function* measureSlopes(
   }
   open.forEach((region, row) => (slopes[row * (open.length + 1)]! += allowances[region]!));
   return slopes;
-}
-
-/** Gaussian elimination, on rows that end in their right side. The diagonal dominates, so no pivots. */
-function solve(rows: number[][]): number[] {
-  rows.forEach((pivot, at) => {
-    for (const row of rows) {
-      if (row === pivot || row[at] === 0) continue;
-      const factor = row[at]! / pivot[at]!;
-      for (let column = at; column < row.length; column++) row[column]! -= factor * pivot[column]!;
-    }
-  });
-  return rows.map((row, at) => row.at(-1)! / row[at]!);
 }
