@@ -55,7 +55,7 @@ export function reroute(facts: Facts, before: PlannerState, nowMs: number): Stee
     before.eligibility,
     timer,
   );
-  return routeClients(topology, rankings, routed.prices, routed).answers;
+  return withoutPause(routeClients(topology, rankings, routed.prices, routed)).answers;
 }
 
 function* planRound(
@@ -92,7 +92,7 @@ function* planRound(
     timer,
   );
   yield;
-  const routed = routeClients(topology, rankings, capacity.prices, before.round?.routed);
+  const routed = yield* routeClients(topology, rankings, capacity.prices, before.round?.routed);
   const { feeds, state: feedsState } = planFeeds({ topology, regions, capacity }, before.feeds);
   const decisions = { topology, facts, rankings, capacity, bursty, feeds };
   const described = regions.map((region) => describeRegion(region, decisions));

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { sameItems } from '../../model/lists.ts';
 import type { NamePlan, Split, Steering } from '../../model/plan.ts';
+import type { Steps } from '../../model/steps.ts';
 import { createRouter, floorAt, route, samePrices, type Prices, type Router } from './route.ts';
 import { failingOpenAt, Priority, type Ranking, type Rankings } from './eligibility/index.ts';
 import type { Topology } from './topology.ts';
@@ -28,23 +29,23 @@ function scratchFor(length: number): Entries {
 }
 
 /** Works out every group's shares. `before` must have the same topology. */
-export function routeClients(
+export function* routeClients(
   topology: Topology,
   rankings: Rankings,
   prices: Prices,
   before: Routed | undefined,
-): Routed {
-  const steering = steer(topology, rankings, prices, before);
+): Steps<Routed> {
+  const steering = yield* steer(topology, rankings, prices, before);
   const answers = before && sameAnswers(before.answers, steering) ? before.answers : steering;
   return { rankings, prices, steering, answers };
 }
 
-function steer(
+function* steer(
   topology: Topology,
   rankings: Rankings,
   prices: Prices,
   before: Routed | undefined,
-): Steering {
+): Steps<Steering> {
   const known = new Map<string, Split>();
   if (before && samePrices(before.prices, prices)) {
     if (before.rankings === rankings) return before.steering;
@@ -59,12 +60,12 @@ function steer(
   const room = topology.groups.reduce((most, list) => Math.max(most, list.length), 0);
   const scratch = scratchFor(room * topology.weights.length);
   const chooser = createChooser(topology, prices);
-  return {
-    splits: rankings.distinct.map(
-      (ranking) => known.get(ranking.key) ?? split(router, chooser, ranking, scratch),
-    ),
-    names: topology.familyOfName.map((family) => rankings.families[family]!),
-  };
+  const splits: Split[] = [];
+  for (const ranking of rankings.distinct) {
+    splits.push(known.get(ranking.key) ?? split(router, chooser, ranking, scratch));
+    yield;
+  }
+  return { splits, names: topology.familyOfName.map((family) => rankings.families[family]!) };
 }
 
 function split(

@@ -19,7 +19,7 @@ export interface Choice {
   without: Choice[];
 }
 
-/** Gives nothing where the group meets a ramp, a standby or a last resort. */
+/** Gives nothing where the group meets a ramp, a standby or a last resort, or no other family has it. */
 export type Chooser = (ranking: Ranking, group: number) => Choice | undefined;
 
 export function isWhole({ priorities, rampWeights }: Ranking, region: RegionIndex): boolean {
@@ -40,7 +40,11 @@ export function createChooser(topology: Topology, prices: Prices): Chooser {
     weights: ones.map(() => Infinity),
     liveParts: ones,
   };
-  const known = topology.groups.map(({ length }) => new Array<Choice | undefined>(length));
+  const users = topology.groups.map(() => 0);
+  for (const { routing } of topology.families) users[routing]!++;
+  const known = topology.groups.map(({ length }, routing) =>
+    users[routing]! > 1 ? new Array<Choice | undefined>(length) : undefined,
+  );
 
   function choose(group: RoutedGroup, lost: RegionIndex[]): Choice {
     for (const region of lost) supposed.priorities[region] = Priority.down;
@@ -55,8 +59,10 @@ export function createChooser(topology: Topology, prices: Prices): Chooser {
 
   return (ranking, position) => {
     const group = topology.groups[ranking.routing]![position]!;
-    if (group.spread || !ranking.spill || ranking.weights[group.order[0]!] === 0) return undefined;
-    let choice = (known[ranking.routing]![position] ??= choose(group, []));
+    const choices = known[ranking.routing];
+    if (!choices || group.spread || !ranking.spill || ranking.weights[group.order[0]!] === 0)
+      return undefined;
+    let choice = (choices[position] ??= choose(group, []));
     for (let at = 0; at < choice.regions.length; at++) {
       const region = choice.regions[at]!;
       if (isWhole(ranking, region)) continue;

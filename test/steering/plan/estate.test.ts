@@ -145,3 +145,11 @@ test.each([
   world.repeat({ a: 0.9 }, flood ? 1000 : 80);
   expect(world.region('a').effectiveWeight).toBe(5);
 });
+
+test('names that differ only in their addresses add no streams to route', () => {
+  const streamsOf = (names: string) => planner(BALANCE, { names }).state.capacity.last!.streams;
+  const www = name('www', ABC);
+  const twin = name('api', ABC, '', 2000).replaceAll('192.0.2.', '198.51.100.');
+  expect(streamsOf(www + twin)).toHaveLength(streamsOf(www).length);
+  expect(streamsOf(www + name('api', [A, B, C]))).toHaveLength(2 * streamsOf(www).length);
+});

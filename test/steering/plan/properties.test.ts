@@ -194,3 +194,28 @@ test('load alone never takes a region below its minimum weight', () => {
   );
   expect(atFloor).toBeGreaterThan(0);
 });
+
+test('a name that shares its work with a twin gets the answers that it would alone', () => {
+  let divided = 0;
+  function answersOf(config: Config, list: Step[]) {
+    const shares: number[] = [];
+    play(config, list, (result, _, groups) => {
+      for (const group of groups[0].keys())
+        shares.push(...ALL.map((at) => sharesOf(result, 0, group).get(at) ?? 0));
+    });
+    return shares;
+  }
+  fc.assert(
+    fc.property(configs, steps, (config, list) => {
+      const [name] = config.names;
+      const twin = { ...name, records: name.records.map((each) => ({ ...each, value: 'twin' })) };
+      const alone = answersOf({ ...config, names: [name] }, list);
+      divided += alone.filter((share) => share > 0 && share < 1).length;
+      expect(answersOf({ ...config, names: [name, twin] }, list)).toEqual(
+        alone.map((share) => expect.closeTo(share, 6)),
+      );
+    }),
+    RUNS,
+  );
+  expect(divided).toBeGreaterThan(0);
+});
