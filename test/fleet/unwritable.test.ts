@@ -3,7 +3,7 @@ import { expect, it } from 'vitest';
 import { ADDRESS, answerFor, FRANKFURT, threeRegions, TOKYO } from '../support/example.ts';
 import { makeFolder } from '../support/folder.ts';
 import { startLocalNode } from '../support/local-node.ts';
-import { apiClient, CACHE, CLIENT, writeConfig } from '../support/node.ts';
+import { apiClient, CACHE, CLIENT, TOKEN, writeConfig } from '../support/node.ts';
 import { freePort } from '../support/ports.ts';
 import { runProgram, SPILLWAY, startProgram, untilReady } from '../support/program.ts';
 import { eventually } from '../support/wait.ts';
@@ -47,7 +47,11 @@ it.concurrent.each(Object.entries(FAULTS))(
     expect((await drain()).status).toBe(507);
     expect(await answerFor({ dnsPort }, CLIENT.frankfurt)).toBe(ADDRESS.frankfurt);
     expect((await api('GET', '/v1/nodes')).body.state_writable).toBe(false);
-    expect(await (await fetch(`${url}/metrics`)).text()).toContain('spillway_store_writable 0');
+    // Its namespace hides whose sockets other tests' proxies hold, so it may take this call for theirs.
+    const metrics = await fetch(`${url}/metrics`, {
+      headers: { authorization: `Bearer ${TOKEN}` },
+    });
+    expect(await metrics.text()).toContain('spillway_store_writable 0');
     await eventually(() => expect(server.output()).toContain('The state folder cannot be written'));
 
     const inside = [
