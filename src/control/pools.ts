@@ -141,17 +141,19 @@ export function planPools(
     const last = moveTo(view, before?.get(view.name));
     const given = inputs.factsOf(view);
     const facts = { ...given, down: narrowDown(view, given.down) };
-    const state = inputs.recall(view.name, last?.state);
     const changed = last?.positions === view.positions && changedFacts(last.facts, facts);
-    if (!changed || state !== last.state) {
+    // What peers know better keeps until a round has ended, which would overwrite it.
+    const state = changed && last.underway ? last.state : inputs.recall(view.name, last?.state);
+    const hasNews = changed && (changed.length > 0 || state !== last.state);
+    if (!changed || (state !== last.state && !hasManyRegions(view))) {
       pools.set(view.name, planWhole(view, facts, state, nowMs));
     } else if (changed.some((key) => isUrgent(key, last.facts, facts))) {
       // Holds its place in the order.
       pools.set(view.name, last);
-      urgent.push({ ...last, facts });
-    } else if (changed.length > 0 || last.waitingMs !== undefined || nowMs >= state.round!.wakeMs) {
-      const unmoved = changed.length === 0 && last.waitingMs !== undefined;
-      const pool = unmoved ? last : { ...last, facts, waitingMs: last.waitingMs ?? nowMs };
+      urgent.push({ ...last, facts, state });
+    } else if (hasNews || last.waitingMs !== undefined || nowMs >= state.round!.wakeMs) {
+      const unmoved = !hasNews && last.waitingMs !== undefined;
+      const pool = unmoved ? last : { ...last, facts, state, waitingMs: last.waitingMs ?? nowMs };
       pools.set(view.name, pool);
       waiting.push(pool);
     } else pools.set(view.name, last);

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import type { Config } from '../../src/model/config.ts';
 import type { Facts } from '../../src/model/facts.ts';
 import { seededRandom } from '../../src/model/random.ts';
-import { emptyState } from '../../src/steering/plan/index.ts';
+import { emptyState, type PlannerState } from '../../src/steering/plan/index.ts';
 import { joinSteering, planPools, type PlannedPools } from '../../src/control/index.ts';
 import { viewPools } from '../../src/catalog/index.ts';
 import { load } from '../catalog/support.ts';
@@ -198,10 +198,15 @@ function widePool() {
   const loads = regions.map(
     (region, at) => [region, { ratio: at < 9 ? 0.95 : 0.3, arrivedMs: 1 }] as const,
   );
-  const turn = (facts: Facts, before?: PlannedPools, hasTime = false) =>
+  const turn = (
+    facts: Facts,
+    before?: PlannedPools,
+    hasTime = false,
+    recall = (_: string, state?: PlannerState) => state ?? emptyState(),
+  ) =>
     planPools(
       views,
-      { factsOf: () => facts, recall: (_, state) => state ?? emptyState(), hasTime: () => hasTime },
+      { factsOf: () => facts, recall, hasTime: () => hasTime },
       before,
       before ? 1000 : 0,
     );
@@ -258,4 +263,19 @@ test('a round is made again if the turn that ended it was thrown away', () => {
   const begun = turn(hot, first);
   const { plan } = only(turn(hot, begun, true));
   expect(only(finish(hot, begun)).plan).toEqual(plan);
+});
+
+test("a peer's state for many regions is planned from in turns, once the round before has ended", () => {
+  const { first, hot, turn, only } = widePool();
+  let taken: PlannerState | undefined;
+  const recall = (_: string, state?: PlannerState) => (taken ? state! : (taken = { ...state! }));
+  let pools = turn(hot, first);
+  while (only(pools).underway) {
+    pools = turn(hot, pools, false, recall);
+    expect(taken).toBeUndefined();
+  }
+  const later = { ...hot, loads: new Map(hot.loads).set('r20', { ratio: 0.9, arrivedMs: 2 }) };
+  pools = turn(later, pools, false, recall);
+  expect(only(pools).state).toBe(taken);
+  expect(only(pools).underway).toBeDefined();
 });

@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { remember } from '../../model/carry-over.ts';
 import { DEFAULT_POOL } from '../../model/config.ts';
 import type { LoadFact, LoadReport } from '../../model/facts.ts';
 import { Refusal } from '../../model/refusal.ts';
@@ -131,8 +132,14 @@ export function trackReports(
     return tally;
   }
 
-  function count(tally: Tally, { value: { history }, writtenMs }: Source): void {
-    const { pool, region, reports: known } = tally;
+  /** Several reporters' reports may be read together, and none of those was missed. */
+  function count(tally: Tally, sources: Source[]): void {
+    const { pool, region } = tally;
+    const {
+      value: { history },
+      writtenMs,
+    } = sources.at(-1)!;
+    const known = tally.reports + sources.length - 1;
     tally.reports = Math.max(known, history?.reports ?? 0) + 1;
     if (!history || history.reports <= known) return;
     const regions = missed.get(pool) ?? new Map<string, SavedRegion>();
@@ -150,16 +157,16 @@ export function trackReports(
     changed.clear();
     joining.byTally.clear();
     joining.total = 0;
-    const arrivals = new Map<Tally, Source>();
+    const arrivals = new Map<Tally, Source[]>();
     for (const source of fresh) {
       const tally = take(source);
-      if (tally) arrivals.set(tally, source);
+      if (tally) remember(arrivals, tally, (): Source[] => []).push(source);
     }
     const renewed = new Map<string, Map<string, LoadFact>>();
-    for (const [tally, source] of arrivals) {
+    for (const [tally, sources] of arrivals) {
       const { pool, region, reporters } = tally;
       const lastMs = Math.max(...[...reporters.values()].map((each) => lastOf(each).arrivedMs));
-      count(tally, source);
+      count(tally, sources);
       forgetSilent(tally, lastMs);
       const loads = renewed.get(pool) ?? new Map(facts.get(pool));
       renewed.set(pool, loads.set(region, combine(reporters, lastMs)));

@@ -1,4 +1,5 @@
 import { expect, it } from 'vitest';
+import { POOL_LOADS } from '../../../src/signals/load/reports.ts';
 import type { SavedState } from '../../../src/steering/plan/saved.ts';
 import { member } from '../../fleet/live-member.ts';
 import type { TestMember } from '../../fleet/member.ts';
@@ -74,4 +75,19 @@ it('takes a region’s state from a report only if it missed earlier ones', asyn
 
   await report(late, 0.66, [peer, present]);
   for (const node of [peer, present, late]) expect(node.loads.missedCapacity()).toEqual([]);
+});
+
+it('misses nothing by reading several reporters’ reports together', async () => {
+  const [peer, slow] = [await member('batch', 'peer'), await member('batch', 'slow')];
+  for (const ratio of [0.25, 0.5]) {
+    for (const reporter of ['one', 'two', 'three']) {
+      peer.loads.shareCapacity({ version: 1, regions: [['tokyo', { ...NEW_REGION, keep: 0.5 }]] });
+      peer.loads.report('tokyo', { ratio }, { reporter });
+      peer.loads.latest();
+    }
+    const arrived = () => slow.store.observations(POOL_LOADS).map(({ value }) => value.ratio);
+    await eventually(() => expect(arrived()).toEqual([ratio, ratio, ratio]));
+    expect(slow.loads.latest().get('tokyo')).toMatchObject({ ratio, reporters: 3 });
+    expect(slow.loads.missedCapacity()).toEqual([]);
+  }
 });
