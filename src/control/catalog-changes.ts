@@ -12,6 +12,8 @@ const SHOWN = 20;
 /** One name, record set or pool, as far as a person would compare it. */
 export interface Item extends Pick<ManifestChange, 'kind' | 'name' | 'type'> {
   pool?: string;
+  /** Equal where a name's rules are. */
+  rules?: string;
   /** By setting: its value, which is shown. */
   shown: Record<string, string | number | boolean | undefined>;
   /** By setting: something to compare that is not shown, since it is long or secret. */
@@ -40,6 +42,7 @@ function nameItems({ names, regions, routings, checks }: Declarations): Item[] {
     name,
     type,
     pool,
+    rules: orders[routing]?.['the rules'],
     shown: {
       pool,
       ttl: rest.ttl,
@@ -68,15 +71,14 @@ function asWritten(item: Item, open: OpenName | undefined): Item {
   if (!open) return item;
   const { source, routing } = open;
   const checks = [source.members?.check, ...source.records.map(({ host }) => host?.check)];
+  const rules = routing.rules.map(({ match, regions }) => [match, regions]);
   return {
     ...item,
+    rules: JSON.stringify(rules),
     shown: { ...item.shown, routing_policy: routing.policy },
     hidden: {
       min_healthy: item.hidden.min_healthy!,
-      'its rules or failover order': JSON.stringify([
-        routing.failoverOrder,
-        routing.rules.map(({ match, regions }) => [match, regions]),
-      ]),
+      'its rules or failover order': JSON.stringify([routing.failoverOrder, rules]),
       'the checks of its addresses': [...new Set(checks.flatMap((each) => each?.check.key ?? []))]
         .sort()
         .join(),

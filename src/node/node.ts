@@ -13,6 +13,7 @@ import { formatEndpoint, type Endpoint } from '../model/address.ts';
 import type { Token } from '../model/config.ts';
 import type { Supervision } from '../model/supervision.ts';
 import type { Clock } from '../model/time.ts';
+import { createQueue } from '../model/queue.ts';
 import {
   createActions,
   createDrillRunner,
@@ -137,6 +138,9 @@ export async function startNode(
     ask: (...question) => answering.then(() => ask(...question)),
   });
 
+  const operating = { store, controller, events, clock, nodeId, losses: createQueue() };
+  const manifests = createManifests({ ...operating, live, reloader });
+
   const node: Node = {
     ready,
     controller,
@@ -156,8 +160,8 @@ export async function startNode(
       { name: 'admin', role: 'admin', secret: await ensureAdminToken(stateDir, log) },
       ...(options.extraTokens ?? []),
     ],
-    actions: createActions({ store, controller, drillRunner, events, clock, nodeId }),
-    manifests: createManifests({ store, live, reloader, controller, events, clock, nodeId }),
+    actions: createActions({ ...operating, drillRunner, manifests }),
+    manifests,
     history: keepHistory(controller, clock),
   };
   wireMetrics(node, { workers, prober, puller, config: () => config });

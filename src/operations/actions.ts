@@ -8,8 +8,9 @@ import type { DrillRunner } from './drills/runner.ts';
 import { prepareDrill, type DrillScope } from './drills/start.ts';
 import { drain, undrain, type DrainOutcome, type DrainRequest } from './drains.ts';
 import type { Events } from './events.ts';
+import type { Manifests } from './manifests/manifests.ts';
 import { isRunning } from '../fleet/index.ts';
-import { createQueue } from '../model/queue.ts';
+import type { Queue } from '../model/queue.ts';
 import { Refusal } from '../model/refusal.ts';
 
 interface Request {
@@ -36,21 +37,16 @@ export interface ActionParts {
   events: Events;
   clock: Clock;
   nodeId: string;
+  manifests: Pick<Manifests, 'coming'>;
+  /** Two losses that are each safe alone must not both pass the check, so they take turns in it. */
+  losses: Queue;
 }
 
-export function createActions({
-  store,
-  controller,
-  drillRunner,
-  events,
-  clock,
-  nodeId,
-}: ActionParts): Actions {
-  const queue = createQueue();
+export function createActions(parts: ActionParts): Actions {
+  const { store, controller, drillRunner, events, clock, nodeId, losses } = parts;
 
-  // Two drains that are each safe alone must not both pass the check.
   function inTurn<Result>(action: () => Promise<Result>): Promise<Result> {
-    return queue(async () => {
+    return losses(async () => {
       await controller.refresh();
       const result = await action();
       await controller.settle();
@@ -59,10 +55,8 @@ export function createActions({
   }
 
   return {
-    drain: (target, request) =>
-      inTurn(() => drain({ store, controller, events, clock }, target, request)),
-    undrain: (target, request) =>
-      inTurn(() => undrain({ store, controller, events, clock }, target, request)),
+    drain: (target, request) => inTurn(() => drain(parts, target, request)),
+    undrain: (target, request) => inTurn(() => undrain(parts, target, request)),
 
     startDrill: ({ durationMs, reason, by, ...scope }) =>
       inTurn(async () => {

@@ -12,6 +12,7 @@ import type { Store } from '../model/store.ts';
 import { formatDuration, type Clock } from '../model/time.ts';
 import { listNames } from './changes.ts';
 import { predictDrain, requireSafeDrain } from './drain-safety.ts';
+import { requireSafeWithComing, type Coming } from './manifests/coming.ts';
 import { judgeOnPresent } from './present.ts';
 
 interface DrainParts {
@@ -19,6 +20,7 @@ interface DrainParts {
   controller: Controller;
   events: EventSink;
   clock: Clock;
+  manifests: { coming(): Coming };
 }
 
 export interface UndrainRequest {
@@ -90,21 +92,22 @@ function findEarlier(
 
 async function judgeDrain(
   snapshot: Snapshot,
+  coming: Coming,
   given: DrainTarget,
   force: boolean,
   within?: string[],
 ): Promise<{ target: DrainTarget; prediction: Prediction }> {
   const target = findTarget(snapshot, given);
   // Repeating a finished drain moves no load, so a script's retry needs no force.
-  const prediction =
-    findEarlier(snapshot, target, within)?.progress === 1
-      ? await predictDrain(snapshot, target, within)
-      : await requireSafeDrain(snapshot, target, force, within);
+  if (findEarlier(snapshot, target, within)?.progress === 1)
+    return { target, prediction: await predictDrain(snapshot, target, within) };
+  const prediction = await requireSafeDrain(snapshot, target, force, within);
+  if (!force) await requireSafeWithComing(snapshot, coming, target, within);
   return { target, prediction };
 }
 
 export async function drain(
-  { store, controller, events, clock }: DrainParts,
+  { store, controller, events, clock, manifests }: DrainParts,
   given: DrainTarget,
   { overMs, force, by, within, ...request }: DrainRequest,
 ): Promise<DrainOutcome> {
@@ -112,7 +115,7 @@ export async function drain(
     result: { target, prediction },
   } = await judgeOnPresent(
     controller,
-    (snapshot) => judgeDrain(snapshot, given, force, within),
+    (snapshot) => judgeDrain(snapshot, manifests.coming(), given, force, within),
     ({ target }, { config }) => findPlaces(config, target, within).map(({ pool }) => pool),
   );
   // An earlier ramp has gone on during the prediction, and must not be wound back.

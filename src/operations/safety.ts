@@ -1,4 +1,5 @@
 import { DEFAULT_POOL } from '../model/config.ts';
+import type { DrainTarget } from '../model/drain.ts';
 import type { Facts } from '../model/facts.ts';
 import { listFirst } from '../model/text.ts';
 import type { Prediction } from '../model/plan.ts';
@@ -16,6 +17,16 @@ function withDrainsEnded(facts: Facts): Facts {
   const ended = (drains?: Facts['drains']): Facts['drains'] =>
     new Map([...(drains?.keys() ?? [])].map((key) => [key, 1]));
   return { ...facts, drains: ended(facts.drains), drainedAddresses: ended(facts.drainedAddresses) };
+}
+
+/** As if drains had just begun, so that no report shows them yet. One that has begun stays as it is. */
+export function withDrainsBegun(facts: Facts, targets: DrainTarget[]): Facts {
+  const [drains, drainedAddresses] = [new Map(facts.drains), new Map(facts.drainedAddresses)];
+  for (const { region, address } of targets) {
+    const [held, key] = address === undefined ? [drains, region] : [drainedAddresses, address];
+    if (!held.has(key)) held.set(key, 0);
+  }
+  return { ...facts, drains, drainedAddresses };
 }
 
 export type Predictable = Pick<PlannedPool, 'config' | 'groups' | 'facts' | 'state'>;

@@ -3,22 +3,23 @@ import { MANIFEST_VERSIONS, tagOf } from '../../catalog/sources/index.ts';
 import type { Assembly, Manifest, StoredManifest } from '../../catalog/sources/index.ts';
 import { changesOf, describeChanges, pairItems } from '../../control/index.ts';
 import type { Controller, Live, Reloader } from '../../control/index.ts';
-import type { Token } from '../../model/config.ts';
+import type { Config, Token } from '../../model/config.ts';
 import type { EventSink } from '../../model/event.ts';
 import type { ManifestChange } from '../../model/manifest.ts';
 import type { Prediction } from '../../model/plan.ts';
 import { ProblemsError, type Problem } from '../../model/problem.ts';
+import { createQueue, type Queue } from '../../model/queue.ts';
 import { Refusal } from '../../model/refusal.ts';
 import type { Store } from '../../model/store.ts';
 import type { Clock } from '../../model/time.ts';
-import { requireRoom } from '../safety.ts';
 import { reopenPools, retireMembers } from '../retired-members.ts';
+import { followComing, type Coming } from './coming.ts';
 import { newlyDangling, othersLeftDangling, poolsOnlyIn, requireHarmless } from './effects.ts';
-import { needsWeighing, predictRemoval, removalOf, type Removal } from './removal.ts';
+import { removalOf, type Removal } from './removal.ts';
 import { isOwn, limitRate, ManifestRefusal, owns } from './rules.ts';
 import { requireFairShare, requireInBounds, requireRoomFor } from './rules.ts';
 import { nextVersion, storeVersion } from './versions.ts';
-import { createQueue } from '../../model/queue.ts';
+import { describeStranded, requireBearable, weigh, type Weight } from './weigh.ts';
 
 export interface ManifestRequest {
   id: string;
@@ -50,6 +51,7 @@ export interface Manifests {
   rollBack(request: ManifestRequest, wanted?: string): Promise<ManifestOutcome>;
   /** The kept versions that a token may see, newest first. */
   history(id: string, token: Token): StoredManifest[];
+  coming(): Coming;
 }
 
 export interface ManifestsParts {
@@ -60,6 +62,8 @@ export interface ManifestsParts {
   events: EventSink;
   clock: Clock;
   nodeId: string;
+  /** Whatever takes something out of service is judged in it. */
+  losses: Queue;
 }
 
 /** What is asked for. Without a text, it is a deletion. */
@@ -80,7 +84,7 @@ interface Judged {
 interface Weighed extends Judged {
   pairs: ReturnType<typeof pairItems>;
   removal: Removal;
-  prediction?: Prediction;
+  weight: Weight;
 }
 
 function matches(header: string, stored: StoredManifest | undefined): boolean {
@@ -96,7 +100,7 @@ function requireFresh({ id, ifMatch, ifNoneMatch }: ManifestRequest, old?: Store
 }
 
 export function createManifests(parts: ManifestsParts): Manifests {
-  const { store, live, reloader, controller, events, clock, nodeId } = parts;
+  const { store, live, reloader, controller, events, clock, nodeId, losses } = parts;
   const { applied } = live;
   const turns = createQueue();
   /** One request is judged in each turn of the event loop, so a flood cannot stall the node. */
@@ -107,9 +111,10 @@ export function createManifests(parts: ManifestsParts): Manifests {
 
   function present(): Manifest[] {
     const held = live.manifestsOf(reloader.inForce().basis);
-    const coming = [...storing.values()].flatMap(({ manifest }) => manifest ?? []);
-    return [...held.filter(({ id, file }) => file ?? !storing.has(id)), ...coming];
+    const unstored = [...storing.values()].flatMap(({ manifest }) => manifest ?? []);
+    return [...held.filter(({ id, file }) => file ?? !storing.has(id)), ...unstored];
   }
+  const coming = followComing(parts, present);
 
   const history = (id: string, token: Token): StoredManifest[] =>
     applied.history(id).filter((stored) => isOwn(token, applied.versionOf(stored)));
@@ -180,25 +185,38 @@ export function createManifests(parts: ManifestsParts): Manifests {
   }
 
   async function change(request: ManifestRequest, editOf: () => Edit): Promise<ManifestOutcome> {
-    const { id, token, dryRun } = request;
+    const { id, token } = request;
     while (storing.has(id)) await storing.get(id)!.stored;
     const edit = editOf();
     spend(token, edit.text?.length ?? 0);
     await takeTurn();
     await tryRules(request, edit);
+    return (await decide(request, edit, false)).outcome;
+  }
 
+  /** The outcome is wrapped, so that no drain waits in the queue while it is stored and served. */
+  async function decide(
+    request: ManifestRequest,
+    edit: Edit,
+    isQueued: boolean,
+  ): Promise<{ outcome: Promise<ManifestOutcome> }> {
+    const { id, dryRun } = request;
     // Other changes go on during a prediction, so the judgement is made again after it.
-    let weighed: { old?: Manifest; prediction: Prediction } | undefined;
+    let weighed: { old?: Manifest; weight: Weight } | undefined;
     for (;;) {
       while (storing.has(id)) await storing.get(id)!.stored;
       const judged = judge(request, edit);
       const old = judged.before.standings.get(id)?.manifest;
       const pairs = pairItems(judged.before, judged.after);
       const removal = removalOf(pairs);
-      const prediction = weighed?.old === old ? weighed?.prediction : undefined;
-      if (prediction || !needsWeighing(controller.snapshot(), removal, dryRun))
-        return carryOut(request, edit, { ...judged, pairs, removal, prediction });
-      weighed = { old, prediction: await predictRemoval(controller.snapshot(), removal) };
+      if (removal.narrowed.size === 0) weighed = { old, weight: { stranded: [] } };
+      if (weighed && weighed.old === old)
+        return { outcome: carryOut(request, edit, { ...judged, ...weighed, pairs, removal }) };
+      if (!isQueued && !dryRun)
+        return losses(() => controller.refresh().then(() => decide(request, edit, true)));
+      const { basis } = reloader.inForce();
+      const config = (): Config => live.build(basis, judged.all).config;
+      weighed = { old, weight: await weigh(controller, coming(), { removal, config }, dryRun) };
     }
   }
 
@@ -206,11 +224,12 @@ export function createManifests(parts: ManifestsParts): Manifests {
   async function carryOut(
     request: ManifestRequest,
     edit: Edit,
-    { before, after, manifest, pairs, removal, prediction }: Weighed,
+    { before, after, manifest, pairs, removal, weight }: Weighed,
   ): Promise<ManifestOutcome> {
     const { id, token, dryRun, force } = request;
     const old = before.standings.get(id)?.manifest;
     const stored = manifest?.versions[0]!.stored;
+    const { prediction, stranded } = weight;
     const outcome = {
       stored,
       created: !old,
@@ -219,12 +238,12 @@ export function createManifests(parts: ManifestsParts): Manifests {
       warnings: [
         ...(after.standings.get(id)?.warnings ?? []),
         ...othersLeftDangling(id, token, before, after),
+        ...(stranded.length > 0 ? [{ file: id, message: describeStranded(stranded) }] : []),
       ],
       prediction,
     };
     if (dryRun || !outcome.changed) return { ...outcome, shared: applied.isShared(id) };
-    if (prediction && !force && !removal.gainsRegion)
-      requireRoom(controller.snapshot(), prediction, 'Without what this removes');
+    if (!force) requireBearable(controller.snapshot(), removal, weight);
 
     const written = storeVersion(store, nodeId, id, stored ?? null, clock.wallMs()).then(
       async (result) => {
@@ -271,6 +290,7 @@ export function createManifests(parts: ManifestsParts): Manifests {
 
   return {
     history,
+    coming,
     apply: (request, text) =>
       change(request, () => ({ text, done: `Applied the manifest ${request.id}` })),
     remove: (request) => change(request, () => ({ done: `Deleted the manifest ${request.id}` })),

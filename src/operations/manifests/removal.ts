@@ -2,11 +2,13 @@ import type { Item, Snapshot } from '../../control/index.ts';
 import type { Prediction } from '../../model/plan.ts';
 import { groupBy } from '../../model/lists.ts';
 import { predictWithout } from '../drain-safety.ts';
-import { predictEach } from '../safety.ts';
+import { predictEach, withDrainsBegun } from '../safety.ts';
 
 export interface Removal {
   /** By pool: the addresses that stop taking load, with no new one in their region to take it. */
   addresses: Map<string, Set<string>>;
+  /** The pools of those addresses, and of the names that lose a standby region or change their rules. */
+  narrowed: Set<string>;
   /** Some pool gains a region, whose capacity nobody has reported yet. */
   gainsRegion: boolean;
 }
@@ -19,9 +21,15 @@ function servingByRegion({ records }: Item): Map<string, string[]> {
 
 /** A name that goes takes its load with it, so only those that stay count. */
 export function removalOf(pairs: [Item?, Item?][]): Removal {
-  const removal: Removal = { addresses: new Map(), gainsRegion: false };
+  const removal: Removal = { addresses: new Map(), narrowed: new Set(), gainsRegion: false };
   for (const [old, next] of pairs) {
     if (old?.kind !== 'name' || !next || old.pool !== next.pool) continue;
+    const kept = new Set([...next.records.values()].map(({ region }) => region));
+    if (
+      old.rules !== next.rules ||
+      [...old.records.values()].some(({ region }) => !kept.has(region))
+    )
+      removal.narrowed.add(old.pool!);
     const [before, after] = [servingByRegion(old), servingByRegion(next)];
     if ([...after.keys()].some((region) => !before.has(region))) removal.gainsRegion = true;
     for (const [region, values] of before) {
@@ -34,14 +42,25 @@ export function removalOf(pairs: [Item?, Item?][]): Removal {
         );
     }
   }
+  for (const pool of removal.addresses.keys()) removal.narrowed.add(pool);
   return removal;
 }
 
+export function withRemovalBegun(snapshot: Snapshot, { addresses }: Removal): Snapshot {
+  const pools = new Map(snapshot.pools);
+  for (const [name, gone] of addresses) {
+    const pool = pools.get(name);
+    const targets = [...gone].map((address) => ({ address }));
+    if (pool) pools.set(name, { ...pool, facts: withDrainsBegun(pool.facts, targets) });
+  }
+  return { ...snapshot, pools };
+}
+
 /** A pool that reports no load has none to move, which only a dry run troubles to show. */
-export function needsWeighing(
+export function needsPrediction(
   { pools }: Snapshot,
   { addresses }: Removal,
-  dryRun = false,
+  dryRun: boolean,
 ): boolean {
   return [...addresses.keys()].some(
     (pool) => pools.has(pool) && (dryRun || pools.get(pool)!.facts.loads.size > 0),

@@ -9,7 +9,7 @@ export { explainDecision, type ClientExplanation } from './explain.ts';
 export { extendMap } from './extend.ts';
 export { emptyGeoIndex, type Area, type GeoIndex, type Location } from './geo-index.ts';
 export { settle } from './hold.ts';
-export { dependsOnLocation, groupAt, usesLatency } from './order.ts';
+export { dependsOnLocation, groupAt, groupOfRule, usesLatency } from './order.ts';
 export {
   byFamily,
   overlay,
