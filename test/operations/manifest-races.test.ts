@@ -10,6 +10,8 @@ interface Shape {
   /** The last bytes of the addresses in region `one`. */
   inOne?: number[];
   fence?: string[];
+  /** Of other clients. */
+  otherFence?: string[];
   check?: object;
 }
 
@@ -20,7 +22,12 @@ beforeAll(async () => {
 
 /** Each test has a pool and a network of its own. */
 function team(pool: string, network: string) {
-  const manifest = ({ inOne = [1, 2, 3, 4], fence = ['two', 'three'], check }: Shape) => ({
+  const manifest = ({
+    inOne = [1, 2, 3, 4],
+    fence = ['two', 'three'],
+    otherFence,
+    check,
+  }: Shape) => ({
     pools: { [pool]: {} },
     dns_records: [
       {
@@ -28,7 +35,10 @@ function team(pool: string, network: string) {
         type: 'A',
         pool,
         routing_policy: 'failover',
-        rules: [{ network: '127.0.0.0/8', regions: fence }],
+        rules: [
+          { network: '127.0.0.0/8', regions: fence },
+          ...(otherFence ? [{ network: '10.0.0.0/8', regions: otherFence }] : []),
+        ],
         records: [
           ...inOne.map((last) => ({ value: `${network}.${last}`, region: 'one' })),
           { value: `${network}.20`, region: 'two' },
@@ -48,12 +58,12 @@ function team(pool: string, network: string) {
     /** Region `one` can then lose one of its four addresses, but not two. */
     load: () => node.api('POST', `/v1/pools/${pool}/regions/one/load`, { load_ratio: 0.6 }),
     /** Applies a change that waits for a new check, until the function that it gives is called. */
-    async hold(shape: Shape) {
+    async hold(shape: Shape, query = '') {
       const backend = await startStandIn();
       let answer = () => {};
       backend.respond((_, response) => (answer = () => void response.end()));
       const check = { type: 'HTTP', endpoint: backend.url, interval: '1m', timeout: '1m' };
-      const reply = put({ ...shape, check });
+      const reply = put({ ...shape, check }, query);
       await eventually(() => backend.requests.length > 0);
       return () => (answer(), reply);
     },
@@ -115,4 +125,17 @@ test('a manifest that comes while a drain is on its way to the disk is judged wi
   await put({ inOne: [1, 2, 3] }, '?dry_run=true');
   write();
   expect([(await drained).status, (await applied).status]).toEqual([200, 409]);
+});
+
+test('clients that were stranded by force hide no others of their name', async () => {
+  const { put, hold, drainTwo } = team('twice', '10.0.5');
+  await put({});
+  await drainTwo();
+  expect((await put({ otherFence: ['two'] }, '?force=true')).status).toBe(200);
+  expect.soft((await put({ otherFence: ['two'], fence: ['two'] })).status).toBe(409);
+
+  await put({ otherFence: ['two'], fence: ['three', 'one'] }, '?force=true');
+  const release = await hold({ otherFence: ['two'], fence: ['three'] }, '?force=true');
+  expect.soft((await node.api('POST', '/v1/pools/twice/regions/three/drain', {})).status).toBe(409);
+  await release();
 });

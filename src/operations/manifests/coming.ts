@@ -49,10 +49,7 @@ export async function requireSafeWithComing(
   const loss = `Without ${describeTarget(target)}, and with a manifest that waits to be served`;
   const config = coming.config();
   const pools = new Set(findPlaces(config, target, within).map(({ pool }) => pool));
-  const anyway = new Set(await inSlices(strandedByDrains(snapshot, config, pools)));
-  const stranded = (await inSlices(strandedByDrains(snapshot, config, pools, target))).filter(
-    (name) => !anyway.has(name),
-  );
+  const stranded = await inSlices(strandedByDrains(snapshot, config, pools, target));
   const prediction = await predictDrain(withRemovalBegun(snapshot, removal), target, within);
   if (stranded.length > 0) {
     const message = `${loss}, some clients of ${listNames(stranded)} would have no allowed region. Force it to go on.`;

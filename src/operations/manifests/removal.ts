@@ -7,7 +7,9 @@ import { predictEach, withDrainsBegun } from '../safety.ts';
 export interface Removal {
   /** By pool: the addresses that stop taking load, with no new one in their region to take it. */
   addresses: Map<string, Set<string>>;
-  /** The pools of those addresses, and of the names that lose a standby region or change their rules. */
+  /** The names that lose a region or change their rules. */
+  rerouted: Set<string>;
+  /** The pools of those addresses and names. */
   narrowed: Set<string>;
   /** Some pool gains a region, whose capacity nobody has reported yet. */
   gainsRegion: boolean;
@@ -21,15 +23,22 @@ function servingByRegion({ records }: Item): Map<string, string[]> {
 
 /** A name that goes takes its load with it, so only those that stay count. */
 export function removalOf(pairs: [Item?, Item?][]): Removal {
-  const removal: Removal = { addresses: new Map(), narrowed: new Set(), gainsRegion: false };
+  const removal: Removal = {
+    addresses: new Map(),
+    rerouted: new Set(),
+    narrowed: new Set(),
+    gainsRegion: false,
+  };
   for (const [old, next] of pairs) {
     if (old?.kind !== 'name' || !next || old.pool !== next.pool) continue;
     const kept = new Set([...next.records.values()].map(({ region }) => region));
     if (
       old.rules !== next.rules ||
       [...old.records.values()].some(({ region }) => !kept.has(region))
-    )
+    ) {
+      removal.rerouted.add(old.name);
       removal.narrowed.add(old.pool!);
+    }
     const [before, after] = [servingByRegion(old), servingByRegion(next)];
     if ([...after.keys()].some((region) => !before.has(region))) removal.gainsRegion = true;
     for (const [region, values] of before) {

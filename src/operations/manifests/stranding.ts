@@ -9,7 +9,7 @@ import { groupAt, groupOfRule } from '../../steering/map/index.ts';
 import { emptyState, newlyStranded } from '../../steering/plan/index.ts';
 import { afterDrains, withDrainsBegun } from '../safety.ts';
 
-/** The names in some pools that their drains, and one more if it is given, leave with stranded clients. */
+/** The names in some pools with clients that `added` would strand, or without it, that their drains do. */
 export function* strandedByDrains(
   { pools, nowMs }: Snapshot,
   config: Config,
@@ -26,9 +26,10 @@ export function* strandedByDrains(
     if (!within.has(view.name) || !pools.has(view.name)) continue;
     const { down, drains, drainedAddresses } = pools.get(view.name)!.facts;
     const free: Facts = { down, loads: new Map(), drains: new Map(), drilled: new Set() };
-    const held = withDrainsBegun({ ...free, drains, drainedAddresses }, added ? [added] : []);
-    const before = yield* afterDrains({ ...view, facts: free, state: emptyState() }, nowMs);
-    const after = yield* afterDrains({ ...before, facts: held }, nowMs);
+    const held = { ...free, drains, drainedAddresses };
+    const [from, to] = added ? [held, withDrainsBegun(held, [added])] : [free, held];
+    const before = yield* afterDrains({ ...view, facts: from, state: emptyState() }, nowMs);
+    const after = yield* afterDrains({ ...before, facts: to }, nowMs);
     names.push(...newlyStranded(before.state, after.state));
   }
   return names;

@@ -31,7 +31,8 @@ export async function weigh(
       inSlices(strandedByDrains(snapshot, config, removal.narrowed));
     const after = isHeld ? await under(change.config()) : [];
     const before = new Set(after.length > 0 ? await under(coming.config()) : []);
-    return after.filter((name) => !before.has(name));
+    // Under other rules or regions, a name's stranded clients may be other ones.
+    return after.filter((name) => removal.rerouted.has(name) || !before.has(name));
   }
   const judge = async (snapshot: Snapshot): Promise<Weight> => ({
     prediction: needsPrediction(snapshot, removal, dryRun)
