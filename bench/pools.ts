@@ -7,10 +7,11 @@ import { seededRandom } from '../src/model/random.ts';
 import { startNode, TOKEN, writeConfig } from '../test/support/node.ts';
 import { startStandIn } from '../test/support/stand-in.ts';
 import { keepReporting, REPORT_INTERVAL_MS } from './support/callers.ts';
+import { times } from './support/estate.ts';
 import { startWatchedBackend, timeChanges, whileFlooded } from './support/failover.ts';
 import { cpuSeconds, residentMegabytes } from './support/processes.ts';
 import { runBenchmark } from './support/report.ts';
-import { count, worldOf, yamlOf } from './support/settings.ts';
+import { worldOf, yamlOf } from './support/settings.ts';
 
 const [POOLS = 200, SECONDS = 30, REGIONS = 30] = process.argv.slice(2).map(Number);
 const IS_CHECKED = process.argv.at(-1) === 'checked';
@@ -39,7 +40,7 @@ await runBenchmark(async () => {
     capacity_aware_reweight: { enabled: pool > 0 && pool < POOLS - 1 },
     // One client has a known home, so that its answers show the check.
     rules: [{ network: '127.0.0.0/8', regions: ['r0', 'r1'] }],
-    records: count(REGIONS).map((region) => ({
+    records: times(REGIONS, (region) => ({
       value: `10.${pool % 256}.${region}.1`,
       region: `r${region}`,
       health_check: region === 0 ? (pool === 0 ? own : shared).check : steadyCheck(pool, region),
@@ -47,8 +48,8 @@ await runBenchmark(async () => {
   });
   const settings = {
     ...worldOf(REGIONS, random),
-    pools: Object.fromEntries(count(POOLS).map((pool) => [`p${pool}`, poolOf(pool)])),
-    dns_records: count(POOLS).map((pool) => ({ name: `p${pool}.example.com`, pool: `p${pool}` })),
+    pools: Object.fromEntries(times(POOLS, (pool) => [`p${pool}`, poolOf(pool)])),
+    dns_records: times(POOLS, (pool) => ({ name: `p${pool}.example.com`, pool: `p${pool}` })),
   };
   const node = await startNode(writeConfig(yamlOf(settings)));
 
@@ -98,8 +99,8 @@ await runBenchmark(async () => {
   console.log(`the drain, until every pool is rebalanced: ${await drained}`);
   isReading = false;
   await reading;
-  for (const [path, times] of requests) {
-    console.log(`${path}: ${times.map((ms) => ms.toFixed(0)).join(', ')} ms`);
+  for (const [path, durations] of requests) {
+    console.log(`${path}: ${durations.map((ms) => ms.toFixed(0)).join(', ')} ms`);
   }
 
   console.log(`probe to answers, ${await whileFlooded(node, () => timeChanges(node, own, 8, 0))}`);

@@ -7,10 +7,11 @@ import { setTimeout as pause } from 'node:timers/promises';
 import { seededRandom } from '../src/model/random.ts';
 import { startNode, TOKEN, writeConfig } from '../test/support/node.ts';
 import { keepReporting, REPORT_INTERVAL_MS, watchStalls } from './support/callers.ts';
+import { times } from './support/estate.ts';
 import { startWatchedBackend, timeChanges, whileFlooded } from './support/failover.ts';
 import { cpuSeconds, residentMegabytes } from './support/processes.ts';
 import { runBenchmark } from './support/report.ts';
-import { count, worldOf, yamlOf } from './support/settings.ts';
+import { worldOf, yamlOf } from './support/settings.ts';
 
 const [SHAPE = 'alike', ...sizes] = process.argv.slice(2);
 const [REGIONS = 250, NAMES = 100, HOT = 5] = sizes.map(Number);
@@ -21,7 +22,7 @@ await runBenchmark(async () => {
   const isUnlike = SHAPE === 'unlike';
   const backend = await startWatchedBackend('n0.example.com', ['10.0.0.1', '10.0.1.1']);
   const recordsOf = (name: number) =>
-    count(REGIONS)
+    times(REGIONS, (region) => region)
       .filter((region) => !isUnlike || region < 2 || random() >= 0.1)
       .map((region) => ({
         value: `10.${name % 256}.${region}.1`,
@@ -32,7 +33,7 @@ await runBenchmark(async () => {
       }));
   const settings = {
     ...worldOf(REGIONS, random),
-    dns_records: count(NAMES).map((name) => ({
+    dns_records: times(NAMES, (name) => ({
       name: `n${name}.example.com`,
       type: 'A',
       ttl: 30,
@@ -66,7 +67,7 @@ await runBenchmark(async () => {
   );
 
   async function time(what: string, calls: [method: string, path: string, body?: object][]) {
-    const times: string[] = [];
+    const durations: string[] = [];
     for (const [method, path, body] of calls) {
       const sentMs = performance.now();
       const reply = await fetch(node.url + path, {
@@ -79,21 +80,21 @@ await runBenchmark(async () => {
       });
       const bytes = await reply.arrayBuffer();
       if (!reply.ok) throw new Error(`${path} gave ${Buffer.from(bytes).toString()}`);
-      times.push((performance.now() - sentMs).toFixed(0));
+      durations.push((performance.now() - sentMs).toFixed(0));
       await pause(700);
     }
-    console.log(`${what}: ${times.join(', ')} ms; ${waited()}`);
+    console.log(`${what}: ${durations.join(', ')} ms; ${waited()}`);
   }
 
   const drain = `/v1/regions/r${REGIONS - 1}/drain`;
   for (const path of ['/metrics', '/v1/regions', '/v1/pools', '/v1/records'])
     await time(
       path,
-      count(CALLS).map(() => ['GET', path]),
+      times(CALLS, () => ['GET', path]),
     );
   await time(
     'what-if',
-    count(CALLS).map((at) => ['POST', '/v1/what-if', { without: [`r${at + 2}`] }]),
+    times(CALLS, (at) => ['POST', '/v1/what-if', { without: [`r${at + 2}`] }]),
   );
   await time('what-if, an address', [['POST', '/v1/what-if', { address: '10.0.1.1' }]]);
   await time('drain', [['POST', drain, { over: 0, force: true }]]);

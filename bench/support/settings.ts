@@ -1,5 +1,5 @@
 // What the benchmarks of large estates write their configurations with.
-export const count = (length: number): number[] => [...Array(length).keys()];
+import { times } from './estate.ts';
 
 export const yamlOf = (settings: object): string =>
   Object.entries(settings)
@@ -12,7 +12,7 @@ export function worldOf(regions: number, random: () => number) {
     slow_start: 0,
     capacity_aware_reweight: { enabled: true },
     regions: Object.fromEntries(
-      count(regions).map((at) => [
+      times(regions, (at) => [
         `r${at}`,
         { latitude: random() * 100 - 40, longitude: (((at * 360) / regions + 5) % 360) - 180 },
       ]),

@@ -1,3 +1,4 @@
+import { remember } from '../../../model/carry-over.ts';
 import { sum } from '../../../model/numbers.ts';
 import type { Steps } from '../../../model/steps.ts';
 import { leftByBreaker, withDrained } from '../eligibility/index.ts';
@@ -107,8 +108,7 @@ function* extremesOf(
 ): Steps<Sample[][]> {
   const { routings } = topology.config;
   if (routings.length === 1 && !traffic.queries) return [];
-  const known = uncounted.get(topology) ?? [];
-  uncounted.set(topology, known);
+  const known = remember(uncounted, topology, () => []);
   const usual = (known[routings.length] ??= divideTraffic(topology, undefined).samples);
   const rooms = routings.map((routing) =>
     sum(routing.regions.map((at) => (gone[at] || regions[at]!.out ? 0 : regions[at]!.capacity))),
